@@ -11,6 +11,7 @@ from typing import Any, Literal
 from rich.console import Console
 
 from cudalab.catalog import find_lab
+from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.classroom.standalone import solve_if_exercise
 from cudalab.errors import BadInput
 from cudalab.model.file import save_runs
@@ -69,12 +70,20 @@ class Report:
 
 
 def run(
-    lab: str | int, variant: str | None = None, *, backend: LabBackend = "auto", timeout: float | None = None
+    lab: str | int,
+    variant: str | None = None,
+    *,
+    backend: LabBackend = "auto",
+    timeout: float | None = None,
+    lang: LanguageName = "pycuda",
 ) -> Report:
     """Run one variant of a lab, or with none named, broken and fixed."""
     _require_valid(backend, ("auto", "gpu", "sim", "replay"), timeout)
+    if lang not in LANGUAGES:
+        raise BadInput(f"There is no language {lang!r}. Use one of: {', '.join(LANGUAGES)}.")
     variants = [
-        find_lab(str(lab)).variant(name) for name in (("broken", "fixed") if variant is None else (variant,))
+        find_lab(str(lab), lang).variant(name)
+        for name in (("broken", "fixed") if variant is None else (variant,))
     ]
     runner = LabRunner(backend, print)
     return Report(list(runner.each(partial(runner.run, each, timeout) for each in variants)))

@@ -1,4 +1,4 @@
-"""Answers to the exercises that are kept as edits, in classroom/answers/edits.txt."""
+"""Answers to the exercises that are kept as edits, in classroom/answers/*.txt."""
 
 import re
 from pathlib import Path
@@ -21,9 +21,14 @@ class Answer(NamedTuple):
     def __str__(self):
         return f"{self.lab}: {self.title}"
 
+    @property
+    def exercise(self):
+        return find_lab(*self.lab.split(":")).exercise
+
     def text(self):
-        exercise = find_lab(self.lab).exercise
-        text = getattr(exercise, self.base).read_text() + _PRELUDE.format(str(exercise.checker))
+        text = getattr(self.exercise, self.base).read_text()
+        if self.exercise.lab.language == "pycuda":
+            text += _PRELUDE.format(str(self.exercise.checker))
         for hunk in self.edit.split("@@\n"):
             lines = hunk.strip("\n").splitlines()
             old, new = ("\n".join(line[1:] for line in lines if line[0] in kept) for kept in (" -", " +"))
@@ -33,9 +38,9 @@ class Answer(NamedTuple):
 
 
 def edited_answers():
-    _, *entries = (Path(__file__).parent / "classroom/answers/edits.txt").read_text().split("\n== ")
-    for entry in entries:
+    files = sorted((Path(__file__).parent / "classroom/answers").glob("*.txt"))
+    for entry in (entry for file in files for entry in file.read_text().split("\n== ")[1:]):
         header = _HEADER.match(entry)
         lab, base, label, title, says = header.groups()
-        for each in [lab.id for lab in all_labs()] if lab == "*" else [lab]:
+        for each in [lab.id for lab in all_labs() if lab.language == "pycuda"] if lab == "*" else [lab]:
             yield Answer(each, base, label == "right", title, says, entry[header.end() :])

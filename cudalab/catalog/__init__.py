@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cudalab.catalog.files import read
 from cudalab.catalog.lab import Lab
+from cudalab.catalog.languages import LanguageName
 from cudalab.catalog.manifest import read_manifest
 from cudalab.errors import BadInput
 
@@ -17,6 +18,10 @@ from cudalab.errors import BadInput
 LABS_VARIABLE = "CUDALAB_LABS"
 # Lower numbers are left for bundled labs.
 FIRST_PRIVATE_NUMBER = 101
+# A private lab may be older than the bundled ones above this, and then keeps its name and number.
+_LAST_ORIGINAL_NUMBER = 18
+# What to read before the first lab, and after the last.
+PAGES = ("primer", "closing")
 HOW_TO_LOAD = "A private lab needs --labs-dir FOLDER, which a workspace remembers from `cudalab init`."
 
 
@@ -46,7 +51,16 @@ def private_labs() -> list[Lab]:
 
 @functools.cache
 def _labs_in(folders: tuple[Path, ...]) -> tuple[Lab, ...]:
-    labs = dict.fromkeys(_lab_at(path) for folder in folders for path in _manifests_in(folder))
+    """The first folder is the bundled one."""
+    found = dict.fromkeys(_lab_at(path) for folder in folders for path in _manifests_in(folder))
+    taken = {key for lab in found if lab.folder.parent != folders[0] for key in (lab.id, lab.name)}
+    labs = [
+        lab
+        for lab in found
+        if lab.folder.parent != folders[0]
+        or lab.manifest.number <= _LAST_ORIGINAL_NUMBER
+        or taken.isdisjoint((lab.id, lab.name))
+    ]
     for key in ("number", "name"):
         first: dict[object, Lab] = {}
         for lab in labs:
@@ -75,9 +89,14 @@ def course_order() -> list[Lab]:
     return sorted(all_labs(), key=lambda lab: (lab.manifest.core is None, lab.manifest.core))
 
 
-def primer() -> str:
-    """Markdown: what to read before the first lab."""
-    return read(_bundled() / "primer.md")
+def page(name: str) -> str:
+    """Markdown: one of PAGES."""
+    return read(_bundled() / f"{name}.md")
+
+
+def labs_in_language(language: LanguageName, labs: Iterable[Lab]) -> list[Lab]:
+    """Those that have it. PyCUDA, the default, gives them all."""
+    return [lab.require_language(language) for lab in labs if language in ("pycuda", *lab.languages)]
 
 
 def lab_or_none(spelling: str) -> Lab | None:
@@ -86,10 +105,10 @@ def lab_or_none(spelling: str) -> Lab | None:
     return next((lab for lab in all_labs() if wanted in (lab.id, lab.name)), None)
 
 
-def find_lab(spelling: str) -> Lab:
+def find_lab(spelling: str, language: LanguageName = "pycuda") -> Lab:
     """As lab_or_none, but raises BadInput if there is none."""
     if lab := lab_or_none(spelling):
-        return lab
+        return lab.require_language(language)
     wanted = _normalised(spelling)
     if re.fullmatch(r"lab\d{1,9}", wanted) and int(wanted[3:]) >= FIRST_PRIVATE_NUMBER:
         raise BadInput(f"There is no lab {spelling!r} among those loaded. {HOW_TO_LOAD}")

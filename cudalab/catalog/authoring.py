@@ -3,8 +3,11 @@
 import contextlib
 import re
 from pathlib import Path
+from typing import Any
 
-from cudalab.catalog import FIRST_PRIVATE_NUMBER, all_labs, registry
+import msgspec
+
+from cudalab.catalog import FIRST_PRIVATE_NUMBER, PAGES, all_labs, registry
 from cudalab.catalog.files import read
 from cudalab.catalog.lab import Lab
 from cudalab.catalog.manifest import NAME_PATTERN, read_manifest
@@ -14,7 +17,7 @@ from cudalab.storing import replace_file
 
 def new_lab(name: str, model: Lab, parent: Path, number: int | None = None) -> Lab:
     """A copy of `model` in the folder `parent`, with its own kernel files. By default it is numbered next."""
-    if not re.search(NAME_PATTERN, name) or re.fullmatch(r"(lab)?-?\d+|primer", name):
+    if not re.search(NAME_PATTERN, name) or re.fullmatch(r"(lab)?-?\d+", name) or name in PAGES:
         raise BadInput(f"{name!r} won't do as a name. Use lower-case words with hyphens, such as late-copy.")
     known = [lab.manifest for lab in all_labs()] + [read_manifest(path) for path in parent.glob("*/lab.toml")]
     if any(manifest.name == name for manifest in known):
@@ -25,15 +28,36 @@ def new_lab(name: str, model: Lab, parent: Path, number: int | None = None) -> L
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise BadInput(f"{folder} already exists. Move it away, or choose another place.")
     number = number or _next_number(parent)
-    files = model.public_files()
+    files = {
+        key.removeprefix(f"{model.folder.name}/") if model.port_of else key: content
+        for key, content in model.public_files().items()
+    }
+    files["lesson.md"] = model.lesson.encode()
     if model.exercise and model.exercise.solution.exists():
-        files["exercise/solution.py"] = model.exercise.solution.read_bytes()
-    for key in files.keys() & {"lesson.md", "exercise/starter.py", "exercise/solution.py"}:
-        files[key] = re.sub(rf"\b{model.id}\b".encode(), f"lab{number}".encode(), files[key])
-    files["lab.toml"] = _renamed(read(model.folder / "lab.toml"), name, number).encode()
+        files[f"exercise/{model.exercise.solution.name}"] = model.exercise.solution.read_bytes()
+    for key in files:
+        if key == "lesson.md" or key.startswith(("exercise/starter.", "exercise/solution.")):
+            files[key] = re.sub(rf"\b{model.id}\b".encode(), f"lab{number}".encode(), files[key])
+    files["lab.toml"] = _renamed(_manifest_text(model), name, number).encode()
     for key, content in files.items():
         replace_file(folder / key, content)
     return Lab(folder, read_manifest(folder / "lab.toml"))
+
+
+def _manifest_text(lab: Lab) -> str:
+    """A port's is written out in full, to stand alone."""
+    if lab.port_of is None:
+        return read(lab.manifest_file)
+    return msgspec.toml.encode(_without_empties(msgspec.to_builtins(lab.manifest))).decode()
+
+
+def _without_empties(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no null, and every key that can be empty is so by default, but for `hints`."""
+    return {
+        key: _without_empties(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value or key == "hints"
+    }
 
 
 def _next_number(parent: Path) -> int:

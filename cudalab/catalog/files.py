@@ -24,6 +24,10 @@ def read(path: Path) -> str:
 
 def read_table(path: Path, table: type[T], format: Format) -> T:
     """A TOML file as a Struct. One of an earlier format is migrated."""
+    return as_struct(read_toml(path, format), table, path)
+
+
+def read_toml(path: Path, format: Format) -> dict[str, Any]:
     try:
         data = tomllib.loads(read(path))
         format.migrate(data, path)
@@ -31,6 +35,10 @@ def read_table(path: Path, table: type[T], format: Format) -> T:
         raise BadInput(f"{path} is not valid TOML: {error}. Text goes in straight double quotes.") from None
     except msgspec.ValidationError as error:
         raise BadInput(f"{path}: {error}. A new file begins with `format = {format.current}`.") from None
+    return data
+
+
+def as_struct(data: dict[str, Any], table: type[T], path: Path) -> T:
     try:
         return msgspec.convert(data, table)
     except msgspec.ValidationError as error:

@@ -1,15 +1,19 @@
-"""The keys of lab.toml, the file in which a lab describes itself."""
+"""The keys of lab.toml, the file in which a lab describes itself, and of a port's port.toml."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from cudalab.catalog.files import read_table
+from cudalab.catalog.files import as_struct, read_table, read_toml
+from cudalab.catalog.languages import LanguageName
 from cudalab.errors import BadInput
 from cudalab.formats import Format
 
 FORMAT = Format("lab")
+PORT_FORMAT = Format("port")
+# What a port may say for itself.
+_PORT_KEYS = ("format", "variants", "exercise", "timeout", "teaches", "play", "goal", "prediction")
 Outcome = Literal["hang", "error", "wrong", "slow", "ok"]
 NAME_PATTERN = r"^[a-z0-9][a-z0-9-]*\Z"
 _Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
@@ -22,7 +26,9 @@ class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
 class Goal(_Table, frozen=True, kw_only=True):
     """A run whose `measure`, a share between 0 and 1, is under `at_least` is slow."""
 
-    measure: Literal["streams-busy", "work-overlapped", "kernels-overlapped", "launches-unblocked"]
+    measure: Literal[
+        "streams-busy", "work-overlapped", "kernels-overlapped", "launches-unblocked", "ideal-time"
+    ]
     at_least: Annotated[float, Meta(gt=0, le=1)]
 
 
@@ -44,10 +50,15 @@ class Prediction(_Table, frozen=True, kw_only=True):
     # Counted from 1.
     answer: int
     because: str
+    # For a wrong choice, by its number: why it is wrong.
+    why_not: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         if not 1 <= self.answer <= len(self.choices):
             raise ValueError(f"`answer` must be from 1 to {len(self.choices)}")
+        wrong = {str(number) for number in range(1, len(self.choices) + 1) if number != self.answer}
+        if stray := self.why_not.keys() - wrong:
+            raise ValueError(f"`why-not.{min(stray)}` is not the number of a wrong choice")
 
 
 class ExerciseTable(_Table, frozen=True, kw_only=True):
@@ -79,6 +90,9 @@ class Manifest(_Table, frozen=True, kw_only=True):
     number: Annotated[int, Meta(ge=1)]
     name: _Name
     title: str
+    # A mystery or a capstone is only a task and its exercise.
+    kind: Literal["lab", "mystery", "capstone"] = "lab"
+    language: LanguageName = "pycuda"
     chapter: str = "More labs"
     # For the lesson and the exercise.
     minutes: int = 15
@@ -91,12 +105,39 @@ class Manifest(_Table, frozen=True, kw_only=True):
     goal: Goal | None = None
     # It has a Play page: some order of moves breaks the broken program, and none breaks the fixed one.
     play: bool = False
-    variants: dict[_Name, VariantTable]
+    variants: dict[_Name, VariantTable] = {}
     exercise: ExerciseTable | None = None
 
 
 def read_manifest(path: Path) -> Manifest:
-    manifest = read_table(path, Manifest, FORMAT)
-    if missing := {"broken", "fixed"} - manifest.variants.keys():
+    return _complete(read_table(path, Manifest, FORMAT), path)
+
+
+def read_port(path: Path, original: Path, language: LanguageName) -> Manifest:
+    """Laid over the lab's own. It has only the variants that it lists, and an exercise only if it says so."""
+    port, lab = read_toml(path, PORT_FORMAT), read_toml(original, FORMAT)
+    if stray := port.keys() - set(_PORT_KEYS):
+        raise BadInput(f"{path}: `{min(stray)}` is not a port's key. Use one of: {', '.join(_PORT_KEYS)}.")
+    variants, exercise = lab.pop("variants", {}), lab.pop("exercise", {})
+    if isinstance(listed := port.get("variants"), dict):
+        port["variants"] = {name: _over(variants.get(name, {}), table) for name, table in listed.items()}
+    if "exercise" in port:
+        port["exercise"] = _over(exercise, port["exercise"])
+    return _complete(as_struct({**lab, **port, "language": language}, Manifest, path), path)
+
+
+def _over(inherited: dict[str, Any], table: object) -> object:
+    if not isinstance(table, dict):
+        return table
+    # Its suffix is the lab's language's.
+    return {key: value for key, value in inherited.items() if key != "program"} | table
+
+
+def _complete(manifest: Manifest, path: Path) -> Manifest:
+    if manifest.kind == "lab" and (missing := {"broken", "fixed"} - manifest.variants.keys()):
         raise BadInput(f"{path}: every lab needs a [variants.{min(missing)}] table.")
+    if manifest.kind != "lab" and (manifest.variants or not manifest.exercise):
+        raise BadInput(f"{path}: a {manifest.kind} has an [exercise] table, and no variants.")
+    if manifest.language == "torch" and manifest.exercise:
+        raise BadInput(f"{path}: an exercise can't be in PyTorch, since checking it takes the simulator.")
     return manifest

@@ -45,7 +45,8 @@ def pack_labs(labs: Sequence[Lab], folder: Path) -> PackReport:
     wanted = {
         f"{lab.name}/{name}": content
         for lab in labs
-        for name, content in {**lab.public_files(), "lab.toml": _without_last_hint(lab)}.items()
+        for each in lab.in_every_language()
+        for name, content in {**each.public_files(), **_manifest_without_last_hint(each)}.items()
     }
     present = set(_files_in(folder))
     index = _read_index(folder)
@@ -71,12 +72,12 @@ def pack_labs(labs: Sequence[Lab], folder: Path) -> PackReport:
     return PackReport(sorted(removed), others, backup)
 
 
-def _without_last_hint(lab: Lab) -> bytes:
+def _manifest_without_last_hint(lab: Lab) -> dict[str, bytes]:
     """Written afresh, which also drops the author's comments."""
-    table = msgspec.toml.decode(read(lab.folder / "lab.toml"))
-    if lab.exercise:
+    table = msgspec.toml.decode(read(lab.manifest_file))
+    if "hints" in table.get("exercise", ()):
         table["exercise"]["hints"] = table["exercise"]["hints"][:-1]
-    return msgspec.toml.encode(table)
+    return {lab.path_of(lab.manifest_file).lower(): msgspec.toml.encode(table)}
 
 
 def _files_in(folder: Path) -> Iterator[str]:

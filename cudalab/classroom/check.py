@@ -163,7 +163,7 @@ def verify_tasks(labs: Iterable[Lab], runner: LabRunner, timeout: float | None) 
     """A run of each variant, a check that each starter fails as declared, and one of each solution."""
     for lab in labs:
         yield from (partial(runner.run, variant, timeout) for variant in lab.variants.values())
-        if lab.exercise and runner.backend != "replay":
+        if lab.exercise and runner.backend_for(lab.language) != "replay":
             require_sound_checks([lab.exercise])
             yield partial(_starter_fails, lab.exercise, runner, timeout)
             if lab.exercise.solution.exists():

@@ -8,6 +8,7 @@ from typing import Self
 
 from cudalab.catalog import find_lab
 from cudalab.catalog.lab import Exercise
+from cudalab.catalog.languages import EXERCISE_SUFFIXES
 from cudalab.classroom.check import check_file
 from cudalab.classroom.files import exercise_in
 from cudalab.classroom.workspace import Workspace, all_exercises, open_workspace, require_workspace
@@ -39,20 +40,21 @@ def attempts_at(target: str | None) -> list[Attempt]:
     """For a lab, a file, or with None all that the workspace has."""
     if target is None:
         workspace = require_workspace()
-        present = [exercise for exercise in all_exercises() if workspace.file_of(exercise).exists()]
+        present = [each for each in workspace.all_exercises() if workspace.file_of(each).exists()]
         return [Attempt.of(exercise, workspace) for exercise in present or workspace.exercises()]
     path = Path(target)
     if path.is_file():
         return [_attempt_in(path)]
-    if path.suffix.lower() == ".py" or len(path.parts) > 1:
+    if path.suffix.lower() in EXERCISE_SUFFIXES or len(path.parts) > 1:
         raise BadInput(f"There is no file {target}.")
     open_workspace()
-    return [Attempt.of(find_lab(target).require_exercise(), require_workspace())]
+    lab, workspace = find_lab(target), require_workspace()
+    return [Attempt.of(workspace.exercise_of(lab), workspace)]
 
 
 def _attempt_in(path: Path) -> Attempt:
     if workspace := open_workspace(path.parent):
-        for exercise in all_exercises():
+        for exercise in all_exercises("pycuda") + all_exercises("cuda"):
             if workspace.file_of(exercise).resolve() == path.resolve():
                 return Attempt(exercise, path, workspace)
     else:

@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 from cudalab.catalog import find_lab
-from cudalab.catalog.lab import Exercise
+from cudalab.catalog.lab import Exercise, Lab
+from cudalab.catalog.languages import LANGUAGES, language_of_exercise
 from cudalab.errors import BadInput
 
 LARGEST_FILE = 1 << 20
 _HEAD_BYTES = 2048
-_HEADER = re.compile(rb"#\s*cudalab\s+exercise\s*:[ \t]*([\w-]+)", re.IGNORECASE)
+_HEADER = re.compile(rb"(?:#|//)\s*cudalab\s+exercise\s*:[ \t]*([\w-]+)", re.IGNORECASE)
 
 
 def lab_named_in(path: Path) -> str | None:
@@ -26,10 +27,23 @@ def exercise_in(path: Path) -> Exercise:
     if lab is None and b"\0" in _head(path):
         raise BadInput(f"{path} is not UTF-8 text. If it is an exercise, save it as UTF-8.")
     if lab is None:
+        comment = LANGUAGES[language_of_exercise(path)].comment
         raise BadInput(
-            f"{path} names no lab. An exercise starts with a line like `# cudalab exercise: lab3`."
+            f"{path} names no lab. An exercise starts with a line like `{comment} cudalab exercise: lab3`."
         )
-    return find_lab(lab).require_exercise()
+    return exercise_for(find_lab(lab), path)
+
+
+def exercise_for(lab: Lab, path: Path) -> Exercise:
+    """The lab's exercise in the file's language."""
+    language = language_of_exercise(path)
+    if (port := lab.in_language(language)) and port.exercise:
+        return port.exercise
+    own = LANGUAGES[lab.original.require_exercise().lab.language]
+    raise BadInput(
+        f"{lab.id} has no exercise in {LANGUAGES[language].title}. "
+        f"It is in {own.title}, in a file whose name ends in {own.suffix}."
+    )
 
 
 def refuse_if_too_large(path: Path) -> None:

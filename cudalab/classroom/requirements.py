@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import math
 import runpy
 import traceback
 from collections import Counter
@@ -12,6 +13,7 @@ import numpy as np
 
 from cudalab.catalog import lab_or_none
 from cudalab.catalog.lab import Exercise
+from cudalab.catalog.languages import LANGUAGES
 from cudalab.classroom.files import lab_named_in
 from cudalab.diagnose.finding import Finding
 from cudalab.diagnose.nodes import is_staged_upload
@@ -32,6 +34,7 @@ class AnswerKey:
 
     def __init__(self, exercise: Exercise, seed: int) -> None:
         self._exercise, self.seed = exercise, seed
+        self.is_for_cpp = exercise.lab.language == "cuda"
         with self._reporting_script_errors():
             self._checker = runpy.run_path(str(exercise.checker))
             if missing := {"make_inputs", "expected"} - self._checker.keys():
@@ -46,14 +49,28 @@ class AnswerKey:
 
     def mismatches(self, answer: Arrays | None) -> Iterator[str]:
         if answer is None:
-            yield "solve never returned an answer"
+            yield "solve never gave an answer" if self.is_for_cpp else "solve never returned an answer"
             return
         for name, expected in self._expected.items():
             label = "the answer" if self._sole else f"the answer's {name!r}"
-            if name not in answer:
-                yield "solve should return one value, not a dict" if self._sole else f"{label} is missing"
+            if name not in answer and self._sole:
+                yield (
+                    "the answer should have no name"
+                    if self.is_for_cpp
+                    else "solve should return one value, not a dict"
+                )
+            elif name not in answer:
+                yield f"{label} is missing"
             elif fault := _difference(answer[name], np.asarray(expected)):
                 yield f"{label} {fault}"
+
+    def shaped(self, answer: Arrays) -> Arrays:
+        """Flat arrays, in the expected shapes where those fit. Any other lone value is a number."""
+        shapes = {name: np.shape(value) for name, value in self._expected.items()}
+        return {
+            name: flat.reshape(shape) if flat.size == math.prod(shape := shapes.get(name, ())) else flat
+            for name, flat in answer.items()
+        }
 
     def agree(self, first: Arrays, second: Arrays) -> bool:
         """Whether two answers, right or wrong, have the same values where values are expected."""
@@ -104,10 +121,11 @@ def require_sound_checks(exercises: Iterable[Exercise], seed: int = 0) -> None:
     for exercise in exercises:
         AnswerKey(exercise, seed)
         # As after renumbering a lab. Every answer would be marked as missing.
-        if (named := lab_named_in(exercise.starter)) and lab_or_none(named) is not exercise.lab:
+        if (named := lab_named_in(exercise.starter)) and lab_or_none(named) is not exercise.lab.original:
+            comment = LANGUAGES[exercise.lab.language].comment
             raise BadInput(
                 f"{exercise.starter} says it is {named}, and its lab is {exercise.lab.id}. "
-                f"Start it with `# cudalab exercise: {exercise.lab.id}`."
+                f"Start it with `{comment} cudalab exercise: {exercise.lab.id}`."
             )
 
 

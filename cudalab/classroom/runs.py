@@ -3,15 +3,14 @@
 import contextlib
 import tempfile
 import threading
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
+from cudalab.classroom import arrays
 from cudalab.classroom.requirements import AnswerKey, Arrays
 from cudalab.model.trace import Trace
 from cudalab.record.journal.job import SimOptions, Skips, Solve
@@ -44,7 +43,7 @@ class FileRunner:
         with solving(key) as solve:
             solve, limit = replace(solve, calls=tuple(calls)), self.timeout * len(calls)
             trace = self.runner.trace(self.path, limit, {}, solve, sim=self.sim, interrupt=self.interrupt)
-            return ExerciseRun(trace, _read_answers(Path(solve.answer), len(calls)))
+            return ExerciseRun(trace, _read_answers(key, Path(solve.answer), len(calls)))
 
 
 @contextlib.contextmanager
@@ -52,17 +51,14 @@ def solving(key: AnswerKey) -> Iterator[Solve]:
     """What a worker needs in order to call `solve` on the key's inputs."""
     with tempfile.TemporaryDirectory(prefix="cudalab-") as folder:
         inputs, answer = Path(folder, "inputs.npz"), Path(folder, "answer.npz")
-        np.savez(inputs, **key.inputs)  # type: ignore[arg-type]
+        (arrays.write_plain if key.is_for_cpp else arrays.write_npz)(inputs, key.inputs)
         yield Solve(str(inputs), str(answer))
 
 
-def _read_answers(path: Path, count: int) -> list[Arrays | None]:
-    stored: Arrays = {}
-    # It is missing or cut short if the program ended before solve had returned.
-    with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as file:
-        if sum(member.file_size for member in file.zip.infolist()) <= _LARGEST_ANSWER * count:
-            stored = dict(file)
-    return [
-        {name.removeprefix(lead): array for name, array in stored.items() if name.startswith(lead)} or None
+def _read_answers(key: AnswerKey, path: Path, count: int) -> list[Arrays | None]:
+    stored = (arrays.read_plain if key.is_for_cpp else arrays.read_npz)(path, _LARGEST_ANSWER * count)
+    answers = (
+        {name.removeprefix(lead): array for name, array in stored.items() if name.startswith(lead)}
         for lead in (f"{number}/" for number in range(count))
-    ]
+    )
+    return [(key.shaped(each) if key.is_for_cpp else each) or None for each in answers]

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cudalab.catalog import lab_or_none
+from cudalab.catalog.languages import language_of_exercise
 from cudalab.classroom.files import LARGEST_FILE, lab_named_in
 from cudalab.python_syntax import parse_or_empty
 from cudalab.record.journal.job import Solve
@@ -26,7 +27,8 @@ def solve_if_exercise(path: Path, notify: Callable[[str], object]) -> Iterator[S
     from cudalab.classroom.workspace import open_workspace
 
     open_workspace(path.parent) or open_workspace()
-    if not (lab := lab_or_none(named)) or not lab.exercise:
+    lab = lab_or_none(named)
+    if not (lab and (lab := lab.in_language(language_of_exercise(path))) and lab.exercise):
         notify(f"Nothing calls `solve`: {named} is not a loaded lab with an exercise, so it has no inputs.")
         yield None
         return
@@ -38,6 +40,8 @@ def solve_if_exercise(path: Path, notify: Callable[[str], object]) -> Iterator[S
 def _only_defines_solve(path: Path) -> bool:
     if path.stat().st_size > LARGEST_FILE:
         return False
+    if language_of_exercise(path) == "cuda":
+        return b"cudalab/exercise.h" in path.read_bytes()
     nodes = list(ast.walk(parse_or_empty(path.read_bytes())))
     used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     defined = any(isinstance(node, ast.FunctionDef) and node.name == "solve" for node in nodes)

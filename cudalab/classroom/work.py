@@ -190,6 +190,9 @@ class Work:
 
     def _run(self, calls: list[Skips]) -> list[Arrays | None]:
         """None stands for a call that shows nothing either way."""
+        if self._key.is_for_cpp and not self._file.sim:
+            # Only the simulator can skip a C++ program's launches.
+            return [None] * len(calls)
         # A loop that runs for a set time makes more launches once they take none.
         asked = [
             {kernel: sys.maxsize if count == self._made[kernel] else count for kernel, count in skips.items()}

@@ -9,9 +9,17 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from cudalab.catalog import course_order, lab_or_none, load_if_possible, private_folders, registry
-from cudalab.catalog.files import read
-from cudalab.catalog.lab import Exercise
+from cudalab.catalog import (
+    course_order,
+    lab_or_none,
+    labs_in_language,
+    load_if_possible,
+    private_folders,
+    registry,
+)
+from cudalab.catalog.files import read, read_table
+from cudalab.catalog.lab import Exercise, Lab
+from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.classroom.assignment import Assignment, loaded_exercises_of, read_assignment
 from cudalab.classroom.files import lab_named_in
 from cudalab.errors import BadInput
@@ -21,6 +29,7 @@ from cudalab.storing import replace_file
 USUAL_FOLDER = "cudalab-exercises"
 _STATE = ".cudalab"
 PROGRESS_FORMAT = Format("progress")
+SETTINGS_FORMAT = Format("settings")
 
 
 class ExerciseProgress(Struct, frozen=True, omit_defaults=True):
@@ -35,9 +44,14 @@ class _ProgressFile(Struct):
     exercises: dict[str, ExerciseProgress]
 
 
-def all_exercises() -> list[Exercise]:
-    """The core track first."""
-    return [lab.exercise for lab in course_order() if lab.exercise]
+class _SettingsFile(Struct):
+    format: int
+    language: LanguageName
+
+
+def all_exercises(language: LanguageName = "pycuda") -> list[Exercise]:
+    """In the course's order."""
+    return [lab.exercise for lab in labs_in_language(language, course_order()) if lab.exercise]
 
 
 def find_workspace(start: Path) -> "Workspace | None":
@@ -79,8 +93,27 @@ class Workspace:
     def exercises(self) -> list[Exercise]:
         """Those of its assignment, if it has one, leaving out any private lab that isn't loaded."""
         if self.assignment_file.exists():
-            return loaded_exercises_of(self.assignment_file)
-        return all_exercises()
+            return [self.exercise_of(each.lab) for each in loaded_exercises_of(self.assignment_file)]
+        return [self.exercise_of(each.lab) for each in all_exercises(self.language)]
+
+    def all_exercises(self) -> list[Exercise]:
+        """One for each lab, whether or not it is one of `exercises`."""
+        return [self.exercise_of(each.lab) for each in all_exercises()]
+
+    @property
+    def language(self) -> LanguageName:
+        path = self._settings_file
+        return read_table(path, _SettingsFile, SETTINGS_FORMAT).language if path.exists() else "pycuda"
+
+    def set_language(self, language: LanguageName) -> None:
+        replace_file(
+            self._settings_file, msgspec.toml.encode(_SettingsFile(SETTINGS_FORMAT.current, language))
+        )
+
+    def exercise_of(self, lab: Lab) -> Exercise:
+        """In the workspace's language, if the lab has one in that."""
+        port = lab.in_language(self.language)
+        return port.exercise if port and port.exercise else lab.original.require_exercise()
 
     def require_all_labs(self) -> None:
         """Raises BadInput if `exercises` leaves any out."""
@@ -89,7 +122,7 @@ class Workspace:
 
     def files_of_unknown_labs(self) -> dict[Path, str]:
         """Exercise files whose lab isn't loaded, each with the lab that it names."""
-        named = {path: lab for path in self._python_files() if (lab := lab_named_in(path))}
+        named = {path: lab for path in self._files_ending(".py", ".cu") if (lab := lab_named_in(path))}
         return {path: lab for path, lab in named.items() if lab_or_none(lab) is None}
 
     def load_labs(self) -> None:
@@ -115,16 +148,18 @@ class Workspace:
     def file_of(self, exercise: Exercise) -> Path:
         """Where `init` put it, or else whatever the student has renamed it to. It may not exist."""
         lab = exercise.lab
-        ending = f"_{lab.id}_{lab.name.replace('-', '_')}.py"
-        files = self._python_files()
+        suffix = LANGUAGES[lab.language].suffix
+        ending, files = f"_{lab.id}_{lab.name.replace('-', '_')}{suffix}", self._files_ending(suffix)
         as_given = (
             path
             for path in files
             if path.name.lower().endswith(ending) and path.name[: -len(ending)].isdigit()
         )
         renamed = (path for path in files if (lab_named_in(path) or "").lower() == lab.id)
-        place = list(dict.fromkeys((*self.exercises(), *all_exercises()))).index(exercise) + 1
-        return next(itertools.chain(as_given, renamed), self.folder / f"{place:02}{ending}")
+        if found := next(itertools.chain(as_given, renamed), None):
+            return found
+        order = dict.fromkeys(each.lab.id for each in (*self.exercises(), *all_exercises(), exercise))
+        return self.folder / f"{list(order).index(lab.id) + 1:02}{ending}"
 
     def existing_file_of(self, exercise: Exercise) -> Path:
         path = self.file_of(exercise)
@@ -176,10 +211,14 @@ class Workspace:
             return read(self.folder / _STATE / "id").strip()
         return ""
 
-    def _python_files(self) -> list[Path]:
+    def _files_ending(self, *suffixes: str) -> list[Path]:
         return sorted(
-            path for path in self.folder.iterdir() if path.suffix.lower() == ".py" and path.is_file()
+            path for path in self.folder.iterdir() if path.suffix.lower() in suffixes and path.is_file()
         )
+
+    @property
+    def _settings_file(self) -> Path:
+        return self.folder / _STATE / "settings.toml"
 
     @property
     def _progress_file(self) -> Path:

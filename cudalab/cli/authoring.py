@@ -2,11 +2,20 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import click
 
-from cudalab.catalog import FIRST_PRIVATE_NUMBER, all_labs, find_lab, private_folders, private_labs, registry
+from cudalab.catalog import (
+    FIRST_PRIVATE_NUMBER,
+    all_labs,
+    find_lab,
+    labs_in_language,
+    private_folders,
+    private_labs,
+    registry,
+)
+from cudalab.catalog.languages import LanguageName
 from cudalab.cli import options
 from cudalab.cli.grade import assignment_options, chosen_assignment
 from cudalab.cli.printing import conclude, console, notify, say
@@ -26,14 +35,15 @@ if TYPE_CHECKING:
     type=click.IntRange(FIRST_PRIVATE_NUMBER, 999_999),
     help="By default, the next that you haven't used.",
 )
-def new(name: str, model: str, number: int | None) -> None:
+@options.language()
+def new(name: str, model: str, number: int | None, language: LanguageName) -> None:
     """Start a lab of your own, in the folder that --labs-dir names, or else here."""
     from cudalab.catalog.authoring import new_lab
 
     parent = next(iter(private_folders()), Path())
     with contextlib.suppress(OSError):  # loading the labs will say what is wrong with it
         parent.mkdir(parents=True, exist_ok=True)
-    lab = new_lab(name, find_lab(model), parent, number)
+    lab = new_lab(name, find_lab(model, language), parent, number)
     try:
         registry.remember_number(lab.manifest.number)
     except BadInput as error:
@@ -59,7 +69,7 @@ def pack(labs: tuple[str, ...], out: Path) -> None:
         raise BadInput(
             f"{bundled[0]} comes with cudalab. `cudalab new NAME --from {bundled[0]}` makes your own."
         )
-    require_sound_checks(lab.exercise for lab in chosen if lab.exercise)
+    require_sound_checks(each.exercise for lab in chosen for each in lab.in_every_language() if each.exercise)
     report = pack_labs(chosen, out)
     say(f"Wrote {', '.join(lab.name for lab in chosen)} to {out}. Students load it with --labs-dir.")
     if report.removed_labs:
@@ -75,11 +85,17 @@ def pack(labs: tuple[str, ...], out: Path) -> None:
 @click.option(
     "--record", is_flag=True, help="Keep each run that does as its lab says as its recording. Needs a GPU."
 )
+@options.language("all")
 @options.backend("replay")
 @options.timeout
 @options.as_json
 def verify(
-    labs: tuple[str, ...], record: bool, backend: "LabBackend", timeout: float | None, as_json: bool
+    labs: tuple[str, ...],
+    record: bool,
+    language: LanguageName | Literal["all"],
+    backend: "LabBackend",
+    timeout: float | None,
+    as_json: bool,
 ) -> None:
     """Check that every variant does what its lab says, every starter fails and every solution passes."""
     from cudalab.classroom.check import verify_tasks
@@ -91,7 +107,11 @@ def verify(
         raise click.UsageError(
             "Recordings come from a real GPU, at the lab's own limit: drop --backend and --timeout."
         )
-    chosen = [find_lab(lab) for lab in labs] or all_labs()
+    if language == "all":
+        named = (each for lab in [*map(find_lab, labs)] or all_labs() for each in lab.in_every_language())
+        chosen = [lab for lab in named if (lab.language, backend) != ("torch", "sim")]
+    else:
+        chosen = [find_lab(lab, language) for lab in labs] or labs_in_language(language, all_labs())
     runner = LabRunner("gpu" if record else backend, notify)
     results = []
     for result in runner.each(verify_tasks(chosen, runner, timeout)):

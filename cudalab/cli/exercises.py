@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cudalab.catalog import HOW_TO_LOAD, find_lab, private_folders
+from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.classroom.workspace import (
     USUAL_FOLDER,
     Workspace,
@@ -29,12 +30,20 @@ if TYPE_CHECKING:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Only the exercises that this assignment.toml sets.",
 )
-def init(folder: Path | None, assignment: Path | None) -> None:
+@options.language(default=None)
+def init(folder: Path | None, assignment: Path | None, language: LanguageName | None) -> None:
     """Make a workspace with every exercise, in DIR or ./cudalab-exercises. Never overwrites your work."""
+    if language == "torch":
+        raise BadInput(
+            "PyTorch has labs but no exercises, since a check takes the simulator. "
+            "Try `cudalab run lab8 --lang torch`."
+        )
     workspace = Workspace(folder) if folder else find_workspace(Path.cwd()) or Workspace(Path(USUAL_FOLDER))
     workspace.load_labs()
     if assignment and (mismatch := workspace.set_assignment(assignment).version_mismatch()):
         notify(f"Warning: {mismatch}")
+    if language:
+        workspace.set_language(language)
     written = workspace.fill()
     kept = len(workspace.exercises()) - len(written)
     say(
@@ -46,6 +55,7 @@ def init(folder: Path | None, assignment: Path | None) -> None:
     workspace.require_all_labs()
     if exercise := workspace.next_exercise():
         lab = exercise.lab.id
+        lab += f" --lang {exercise.lab.language}" if exercise.lab.port_of else ""
         say(f"\nChange into that folder. Read the lesson with `cudalab show {lab}`, then edit")
         say(f"{workspace.file_of(exercise).name} while `cudalab check --watch` judges each save.")
         say("`cudalab trace FILE` runs an exercise by itself, with or without a GPU.")
@@ -67,15 +77,19 @@ def hint(lab: str | None) -> None:
 @click.command()
 @click.argument("lab", required=False)
 @click.option("--diff", is_flag=True, help="Show only what it changes in the starter.")
-def solution(lab: str | None, diff: bool) -> None:
+@options.language(default=None)
+def solution(lab: str | None, diff: bool, language: LanguageName | None) -> None:
     """Print a solution to LAB's exercise. Your own file stays as it is."""
-    open_workspace()
-    exercise = find_lab(lab).require_exercise() if lab else _chosen(None, require_workspace())
+    workspace = open_workspace()
+    exercise = _chosen(lab, require_workspace()) if workspace or not lab else find_lab(lab).require_exercise()
+    if language:
+        exercise = exercise.lab.require_language(language).require_exercise()
     text = exercise.solution_diff() if diff else exercise.solution_text()
     if console().is_terminal:
         from rich.syntax import Syntax
 
-        console().print(Syntax(text, "diff" if diff else "python", theme="ansi_dark", word_wrap=True))
+        lexer = "diff" if diff else LANGUAGES[exercise.lab.language].lexer
+        console().print(Syntax(text, lexer, theme="ansi_dark", word_wrap=True))
     else:
         # Exactly the file, so that it can be saved and run.
         click.echo(text.rstrip("\n"))
@@ -85,7 +99,8 @@ def solution(lab: str | None, diff: bool) -> None:
 @click.argument("lab")
 def reset(lab: str) -> None:
     """Start LAB's exercise again, keeping a backup of your version."""
-    workspace, exercise = require_workspace(), find_lab(lab).require_exercise()
+    workspace = require_workspace()
+    exercise = _chosen(lab, workspace)
     backup = workspace.reset(exercise)
     say(
         f"{workspace.file_of(exercise).name} is the starter again."
@@ -104,7 +119,7 @@ def _remember_labs(workspace: Workspace) -> None:
 
 
 def _chosen(lab: str | None, workspace: Workspace) -> "Exercise":
-    exercise = find_lab(lab).require_exercise() if lab else workspace.next_exercise()
+    exercise = workspace.exercise_of(find_lab(lab)) if lab else workspace.next_exercise()
     if exercise is None:
         raise BadInput("You have passed every exercise. Name the lab that you mean.")
     return exercise

@@ -6,38 +6,50 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cudalab.catalog import all_labs, find_lab
+from cudalab.catalog import all_labs, find_lab, labs_in_language
+from cudalab.catalog.languages import LanguageName
 from cudalab.classroom.workspace import open_workspace
 from cudalab.cli import options
 from cudalab.cli.printing import conclude, console, notify, print_json
 
 
 @click.command("list")
+@options.language()
 @options.as_json
-def list_labs(as_json: bool = False) -> None:
+def list_labs(language: LanguageName = "pycuda", as_json: bool = False) -> None:
     """List the labs."""
     open_workspace()
+    labs = labs_in_language(language, all_labs())
     if as_json:
-        labs = [
-            {"id": lab.id, "name": lab.name, "title": lab.manifest.title, "variants": list(lab.variants)}
-            for lab in all_labs()
-        ]
-        print_json(labs=labs)
+        print_json(
+            labs=[
+                {
+                    "id": lab.id,
+                    "name": lab.name,
+                    "title": lab.manifest.title,
+                    "variants": list(lab.variants),
+                    "kind": lab.manifest.kind,
+                    "languages": lab.languages,
+                }
+                for lab in labs
+            ]
+        )
     else:
         from cudalab.report.labs import lab_list
 
-        console().print(lab_list(all_labs()))
+        console().print(lab_list(labs))
 
 
 @click.command()
 @click.argument("lab")
-def show(lab: str) -> None:
+@options.language()
+def show(lab: str, language: LanguageName) -> None:
     """Print LAB's lesson, with the fix as a diff. `cudalab show primer` comes before the first."""
     from cudalab.report.lesson import page_named
     from cudalab.report.markdown import markdown_page
 
     open_workspace()
-    console().print(markdown_page(page_named(lab)))
+    console().print(markdown_page(page_named(lab, language)))
 
 
 if TYPE_CHECKING:
@@ -50,6 +62,7 @@ if TYPE_CHECKING:
 @click.option("--broken", is_flag=True, help="Run only the broken program.")
 @click.option("--fixed", is_flag=True, help="Run only the fixed program.")
 @click.option("--variant", metavar="NAME", help="Run only this variant.")
+@options.language()
 @options.backend("replay")
 @options.profile
 @options.timeout
@@ -60,6 +73,7 @@ def run(
     broken: bool,
     fixed: bool,
     variant: str | None,
+    language: LanguageName,
     backend: "LabBackend",
     profile: "ProfileName | None",
     timeout: float | None,
@@ -83,7 +97,7 @@ def run(
             "Give one of --broken, --fixed and --variant, or none to compare broken and fixed."
         )
     open_workspace()
-    variants = [find_lab(lab).variant(name) for name in names or ("broken", "fixed")]
+    variants = [find_lab(lab, language).variant(name) for name in names or ("broken", "fixed")]
     sim = SimOptions(profile=profile) if profile else None
     runner = LabRunner(backend, notify, preload=() if as_json else ("cudalab.report.text",), sim=sim)
     results = list(runner.each(partial(runner.run, each, timeout) for each in variants))

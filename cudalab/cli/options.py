@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from cudalab.catalog import LABS_VARIABLE
+from cudalab.catalog.languages import LANGUAGES
 
 _LONGEST = 7 * 24 * 3600
 
@@ -32,6 +33,12 @@ def backend(*more: str) -> Callable[[Callable[..., Any]], Any]:
     choices = click.Choice(["auto", "gpu", "sim", *more], case_sensitive=False)
     about = "auto is the GPU if it works, else the simulator."
     return click.option("--backend", type=choices, default="auto", help=about)
+
+
+def language(*more: str, default: str | None = "pycuda") -> Callable[[Callable[..., Any]], Any]:
+    choices = click.Choice([*LANGUAGES, *more], case_sensitive=False)
+    about = "PyCUDA, CUDA C++ or PyTorch. A lab that is only in C++ needs no --lang."
+    return click.option("--lang", "language", type=choices, default=default, help=about)
 
 
 def _in_existing_folder(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cudalab.catalog import find_lab, lab_or_none
+from cudalab.catalog.languages import LanguageName
 from cudalab.classroom.workspace import open_workspace
 from cudalab.cli import options
 from cudalab.cli.printing import notify
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
 @click.argument("program", metavar="LAB | SCRIPT")
 @click.argument("arguments", nargs=-1, metavar="[-- ARGS]")
 @click.option("--variant", metavar="NAME", help="Begin with this variant of the lab, such as fixed.")
+@options.language()
 @options.profile
 @options.save
 def play(
     program: str,
     arguments: tuple[str, ...],
     variant: str | None,
+    language: LanguageName,
     profile: "ProfileName | None",
     save: Path | None,
 ) -> None:
@@ -44,7 +47,7 @@ def play(
             raise click.UsageError("Only a lab has variants.")
         title, games = program, {path.name: Game.of_script(program, arguments, profile)}
     else:
-        lab = find_lab(program)
+        lab = find_lab(program, language)
         if arguments:
             raise click.UsageError("A lab takes no arguments. Choose its program with --variant.")
         variants = [lab.variant(name) for name in (variant or "broken", "fixed", "broken")]

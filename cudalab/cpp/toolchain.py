@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cudalab.cache import cache_folder, cached_file
+from cudalab.cpp import KIT
 from cudalab.ptx.clang import INCLUDE as KERNEL_INCLUDE
 from cudalab.ptx.clang import zig_folder
 
@@ -68,7 +69,7 @@ class Toolchain:
             asked = ["c++", "-target", self.target, "-O2", "-c", "empty.cpp", "-###"]
             printed = self._start(asked, Path(folder)).stdout
         words = shlex.split(next(line for line in printed.splitlines() if '"-cc1"' in line))
-        flags = ["-nostdinc", "-isystem", str(INCLUDE)]
+        flags = ["-nostdinc", "-isystem", str(INCLUDE), "-isystem", str(KIT)]
         for word, value in itertools.pairwise(words):
             if word == "-triple":
                 flags.append(f"--target={value}")
@@ -82,7 +83,7 @@ class Toolchain:
         return [*flags, "-idirafter", str(KERNEL_INCLUDE)]
 
     def is_ours(self, path: str) -> bool:
-        return any(map(Path(path).is_relative_to, (self._zig.parent, INCLUDE, KERNEL_INCLUDE)))
+        return any(map(Path(path).is_relative_to, (self._zig.parent, INCLUDE, KERNEL_INCLUDE, KIT)))
 
     def clang(self, arguments: Sequence[str | Path]) -> str:
         """Returns its warnings."""

@@ -60,7 +60,8 @@ def verify_line(result: Result) -> Text:
     line = Text("pass  ", "green") if result.passed else Text("FAIL  ", "bold red")
     rules = ", ".join(dict.fromkeys(finding.rule for finding in result.findings))
     milliseconds = result.trace.ending.running_time / 1e6
-    cells = f"{result.lab.id:<6} {result.role:<16} {result.outcome:<6}{milliseconds:>6,.0f} ms  {rules}"
+    role = f"{result.role} ({result.lab.language})" if result.lab.port_of else result.role
+    cells = f"{result.lab.id:<6} {role:<22} {result.outcome:<6}{milliseconds:>6,.0f} ms  {rules}"
     why = (
         "".join(f"\n      {text}" for text in (*result.surprises, result.reason)) if result.surprises else ""
     )

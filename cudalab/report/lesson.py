@@ -6,31 +6,44 @@ from collections.abc import Callable
 
 from rich.console import Console
 
-from cudalab.catalog import find_lab, primer
+from cudalab.catalog import PAGES, find_lab, lab_or_none, page
 from cudalab.catalog.lab import Exercise, Lab, diff_variants
+from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.errors import BadInput, CannotRun
 from cudalab.report.words import printable
 
 _DIRECTIVE = re.compile(r"^<!--[ \t]*(program|diff|prediction|timeline)\b(.*?)-->[ \t]*$", re.MULTILINE)
+_RUN_COMMAND = re.compile(r"`cudalab (?:run|play) (lab\d+)(?: --variant ([\w-]+)| --fixed| --broken)?(?=`)")
 # Fits in an 80-column terminal, inside a code block's margins.
 _TIMELINE_WIDTH = 76
 
 
-def page_named(name: str) -> str:
-    """Markdown: the primer, or the lesson of the lab with this name or number."""
-    if name.strip().lower() == "primer":
-        return primer()
-    lab = find_lab(name)
-    page = f"# {lab.id} {lab.name}: {lab.manifest.title}\n\n{lesson_markdown(lab)}"
+def page_named(name: str, language: LanguageName = "pycuda") -> str:
+    """Markdown: one of the course's pages, or the lesson of the lab with this name or number."""
+    if name.strip().lower() in PAGES and not lab_or_none(name):
+        return page(name.strip().lower())
+    lab = find_lab(name, language)
+    text = f"# {lab.id} {lab.name}: {lab.manifest.title}\n\n{lesson_markdown(lab)}"
     if prediction := lab.manifest.prediction:
         right = prediction.choices[prediction.answer - 1]
-        page += f"\n## The prediction's answer\n\n({prediction.answer}) {right}\n\n{prediction.because}\n"
-    return page
+        text += f"\n## The prediction's answer\n\n({prediction.answer}) {right}\n\n{prediction.because}\n"
+    return text
 
 
 def lesson_markdown(lab: Lab) -> str:
     """A directive is a line of its own, such as `<!-- diff -->`. Words after its name are variants."""
-    return _DIRECTIVE.sub(lambda found: _FILLERS[found[1]](lab, found[2].split()), lab.lesson)
+
+    def in_language(command: re.Match[str]) -> str:
+        is_ported = lab.port_of and command[1] == lab.id and (command[2] or "fixed") in lab.variants
+        return f"{command[0]} --lang {lab.language}" if is_ported else command[0]
+
+    def filled(directive: re.Match[str]) -> str:
+        names = directive[2].split()
+        shown = lab if lab.variants.keys() >= set(names) else lab.original
+        text = _FILLERS[directive[1]](shown, names)
+        return text if shown is lab or not text else f"In {LANGUAGES[shown.language].title}:\n\n{text}"
+
+    return _DIRECTIVE.sub(filled, _RUN_COMMAND.sub(in_language, lab.lesson))
 
 
 def _program(lab: Lab, names: list[str]) -> str:

@@ -29,6 +29,19 @@ def first_choice(notify: Callable[[str], object], needs_pycuda: bool = True) -> 
     return fall_back(BackendMissing("PyCUDA is not installed."), notify)
 
 
+def why_no_gpu(language: Literal["cuda", "torch"]) -> BackendMissing | None:
+    """For labs that need no PyCUDA. Their workers don't check for themselves."""
+    if language == "cuda" and not shutil.which("nvcc"):
+        return BackendMissing("nvcc is not on the PATH.")
+    if language == "torch" and importlib.util.find_spec("torch") is None:
+        return BackendMissing("PyTorch is not installed.")
+    if not _seems_to_have_gpu():
+        return BackendMissing("No NVIDIA GPU was found.")
+    problems = (each for each in probe_gpu(quick=True) if each.status == "problem")
+    problem = next((each for each in problems if each.name not in FOR_PYCUDA), None)
+    return BackendMissing(f"{problem.detail}. {problem.fix}") if problem else None
+
+
 def probe_gpu(*, quick: bool) -> list[Check]:
     """In a child process, since a broken driver can crash or hang."""
     command = [sys.executable, "-P", "-m", "cudalab.worker.gpu.checks", *(["quick"] if quick else [])]
@@ -44,10 +57,10 @@ def probe_gpu(*, quick: bool) -> list[Check]:
     return checks
 
 
-def fall_back(reason: BackendMissing, notify: Callable[[str], object]) -> Backend:
+def fall_back(reason: BackendMissing, notify: Callable[[str], object], to: str = "the simulator") -> Backend:
     if _seems_to_have_gpu():
         cause = str(reason).partition(". ")[0].removesuffix(".")
-        notify(f"Using the simulator, not this machine's GPU: {cause}. See `cudalab doctor`.")
+        notify(f"Using {to}, not this machine's GPU: {cause}. See `cudalab doctor`.")
     return "sim"
 
 

@@ -67,7 +67,10 @@ class Game:
     @classmethod
     def of_variant(cls, variant: Variant, profile: ProfileName = "h100") -> Self:
         limit, sim = variant.lab.manifest.timeout, SimOptions(profile=profile)
-        job = Job(backend="sim", program=str(variant.program), timeout=limit, sim=sim)
+        if variant.lab.language == "torch":
+            raise BadInput("A game is played in the simulator, which doesn't run PyTorch.")
+        language = language_of(variant.program)
+        job = Job(backend="sim", program=str(variant.program), language=language, timeout=limit, sim=sim)
         return cls(job, RunOptions(environment=lab_environment(variant.declared.environment)), variant)
 
     @classmethod

@@ -41,7 +41,8 @@ class Result:
         """What the program is to its lab: a variant's name, "starter", "solution" or "exercise"."""
         if self.variant or not self.exercise:
             return self.variant.name if self.variant else None
-        return {"starter.py": "starter", "solution.py": "solution"}.get(self.trace.program, "exercise")
+        own = {self.exercise.starter.name: "starter", self.exercise.solution.name: "solution"}
+        return own.get(self.trace.program, "exercise")
 
     @property
     def blind_spots(self) -> list[str]:

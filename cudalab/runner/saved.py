@@ -27,11 +27,15 @@ def open_results(path: Path) -> list["Result"]:
 
 
 def _variant_of(run: SavedRun) -> Variant | None:
-    return next((lab.variants.get(run.variant or "") for lab in all_labs() if lab.id == run.lab), None)
+    """A trace's dialect tells which of the lab's languages it was."""
+    labs = [each for lab in all_labs() if lab.id == run.lab for each in lab.in_every_language()]
+    labs.sort(key=lambda lab: lab.language != run.trace.dialect)
+    return labs[0].variants.get(run.variant or "") if labs else None
 
 
 def load_recording(variant: Variant) -> Trace:
-    again = f"On a GPU, `cudalab verify {variant.lab.id} --record` makes one."
+    language = f" --lang {variant.lab.language}" if variant.lab.port_of else ""
+    again = f"On a GPU, `cudalab verify {variant.lab.id}{language} --record` makes one."
     if not variant.recording.exists():
         raise CannotRun(f"{variant.lab.id} {variant.name} has no recording. {again}")
     trace = load_runs(variant.recording)[0].trace

@@ -13,7 +13,7 @@ from textual.content import Content
 from textual.widgets import Markdown
 from textual.widgets.markdown import MarkdownFence
 
-from cudalab.catalog import primer
+from cudalab.catalog import page
 from cudalab.catalog.lab import Lab
 from cudalab.report.lesson import lesson_markdown
 from cudalab.report.words import printable
@@ -64,7 +64,7 @@ class Primer(LessonPage):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "screen.next", "First lab", id="first-lab")]
 
     def __init__(self) -> None:
-        super().__init__(lambda: [f"{primer()}\n\n> Press **n** for the first lab of the core track."])
+        super().__init__(lambda: [f"{page('primer')}\n\n> Press **n** for the first lab of the core track."])
 
 
 def before_running(lab: Lab) -> list[str]:

@@ -2,25 +2,19 @@
 
 import contextlib
 import sys
-import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from types import FrameType, ModuleType
 from typing import Any
 
-from cudalab.record.journal.job import SOLE_ANSWER, Skips, Solve
-
-# Or a loop that launches for a set time would make endless passes.
-_SKIPPED_LAUNCH_S = 1e-4
+from cudalab.record.journal.job import SOLE_ANSWER, Solve
+from cudalab.record.journal.skipping import Skipper
 
 
 class Solver:
     """Made before the exercise is imported, since that is when it looks its kernels up."""
 
     def __init__(self, solve: Solve) -> None:
-        self._solve = solve
-        self._skips: Skips = {kernel: None for kernel, count in solve.calls[0].items() if count is None}
-        self._launched: Counter[str] = Counter()
+        self._solve, self._skipper = solve, Skipper(solve)
         if any(solve.calls):
             self._skip_launches()
 
@@ -33,7 +27,7 @@ class Solver:
             raise NameError("the file must define solve(inputs)")
         answers: dict[str, Any] = {}
         for number, skips in enumerate(self._solve.calls):
-            self._skips, self._launched = skips, Counter()
+            self._skipper.begin_call(number)
             with np.load(self._solve.inputs) as stored:
                 inputs = dict(stored)
             # A program may well notice that its kernel did nothing.
@@ -69,12 +63,8 @@ class Solver:
 
         @around(pycuda.driver.Function, "_launch_kernel")
         def launch(original: Function, function: object, *arguments: object) -> None:
-            kernel = getattr(function, "_cudalab_kernel", "")
-            self._launched[kernel] += 1
-            if (count := self._skips.get(kernel, 0)) is not None and self._launched[kernel] > count:
+            if not self._skipper.skips(getattr(function, "_cudalab_kernel", "")):
                 original(function, *arguments)
-            else:
-                time.sleep(_SKIPPED_LAUNCH_S)
 
 
 @contextlib.contextmanager

@@ -52,7 +52,7 @@ def run_simulated(job: Job, folder: Path, journal: Journal, control: memoryview)
         journal.close()
 
     try:
-        Process(program, recorder, finish).run(library, [job.program, *job.arguments])
+        Process(program, recorder, finish, job.solve).run(library, job.command_line)
     except NoLibrary as reason:
         raise CannotRun(f"The simulator can't run {job.program}: {reason}.") from None
     return 1

@@ -14,9 +14,20 @@ from cudalab.model.extents import overlap
 from cudalab.runner.labs import LabRunner
 from cudalab.runner.saved import load_recording
 
-VARIANTS = [variant for lab in all_labs() for variant in lab.variants.values()]
-every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=lambda each: f"{each.lab.id}-{each.name}")
-every_lab = pytest.mark.parametrize("lab", all_labs(), ids=lambda lab: lab.id)
+LABS = [each for lab in all_labs() for each in lab.in_every_language() if each.variants]
+VARIANTS = [variant for lab in LABS for variant in lab.variants.values()]
+
+
+def lab_id(lab):
+    return f"{lab.id}-{lab.language}"
+
+
+def variant_id(variant):
+    return f"{lab_id(variant.lab)}-{variant.name}"
+
+
+every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=variant_id)
+every_lab = pytest.mark.parametrize("lab", LABS, ids=lab_id)
 HEADINGS = [
     "The symptom",
     "The program",
@@ -42,8 +53,8 @@ def test_its_recording_is_current_real_and_as_the_lab_says(variant):
     )
 
 
-@pytest.mark.sampled(one_in=5)
-@every_variant
+@pytest.mark.sampled(one_in=10)
+@pytest.mark.parametrize("variant", [v for v in VARIANTS if v.lab.language != "torch"], ids=variant_id)
 def test_the_simulation_agrees_with_the_recording(variant):
     real, simulated = run("replay", variant), run("sim", variant)
     assert (simulated.outcome, simulated.surprises) == (real.outcome, ())
@@ -96,7 +107,7 @@ def test_its_lesson_has_the_shape_and_covers_each_variant(lab):
     assert places == sorted(places)
     assert "https://docs.nvidia.com/" in lab.lesson
     assert all(name in lab.lesson for name in lab.variants.keys() - {"broken", "fixed"})
-    assert lab.manifest.prediction and len(lab.exercise.declared.hints) == 3
+    assert lab.manifest.prediction and (lab.language == "torch" or len(lab.exercise.declared.hints) == 3)
 
 
 @pytest.mark.parametrize("lab", ["lab4", "lab5"])

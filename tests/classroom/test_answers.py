@@ -37,7 +37,8 @@ def check(path, runner=None, exercise=None, **options):
 
 
 def written(tmp_path, text):
-    (path := tmp_path / "attempt.py").write_text(EDITS[text].text() if text in EDITS else text)
+    suffix = EDITS[text].exercise.starter.suffix if text in EDITS else ".py"
+    (path := tmp_path / f"attempt{suffix}").write_text(EDITS[text].text() if text in EDITS else text)
     return path
 
 
@@ -65,7 +66,8 @@ def test_an_edited_answer_is_judged_as_labelled(name, tmp_path):
 
 def test_every_edit_still_applies():
     for answer in EDITS.values():
-        compile(answer.text(), str(answer), "exec")
+        if (text := answer.text()).startswith("#"):
+            compile(text, str(answer), "exec")
         assert answer.right == (answer.says is None), answer
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cudalab.ptx.symbols import short_name
 from cudalab.record.assemble.operators import accesses_of
-from cudalab.record.assemble.symbols import short_name
 from cudalab.record.journal.records import OperatorRan
 
 

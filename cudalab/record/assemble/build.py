@@ -4,6 +4,7 @@ from collections import Counter
 
 from cudalab.model.calls import VARIABLES
 from cudalab.model.trace import WORK, WORK_ACTIONS, Device, Trace
+from cudalab.ptx.symbols import short_name
 from cudalab.record.assemble.calls import CallBuilder
 from cudalab.record.assemble.choices import choices_of
 from cudalab.record.assemble.ending import Observed, ending_of, skipped_tests
@@ -12,7 +13,6 @@ from cudalab.record.assemble.log import Log
 from cudalab.record.assemble.places import Places
 from cudalab.record.assemble.releases import find_releases
 from cudalab.record.assemble.states import settle_operations
-from cudalab.record.assemble.symbols import short_name
 from cudalab.record.journal.job import Job
 
 _NO_DEVICE = {"gpu": "no device used", "sim": "simulator"}

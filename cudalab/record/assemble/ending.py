@@ -57,7 +57,9 @@ def ending_of(job: Job, log: Log, observed: Observed, places: Places, objects: O
         ending.site = _line_of(log.site_of(kernel.correlation), places)
     elif raised := log.raised:
         ending.message, ending.assertion = raised.message, raised.assertion
-        ending.site = places.line(raised.path, raised.line) if raised.path else None
+        # The recorder gives only the line of a C++ program's failed expectation.
+        path = raised.path or (job.program if raised.line and job.language == "cuda" else None)
+        ending.site = places.line(path, raised.line) if path else None
         if log.rejected and (located := _locate_compile_error(log.rejected, raised.message, places)):
             ending.message, ending.site = located
     elif ending.kind == "crash":

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 
 from cudalab.record.journal.records import FramesSeen, SiteSeen
 
-_NOT_THE_USERS = re.compile(r"^\?\?|^/usr/(include|lib)/|/targets/[^/]+/include/|/include/c\+\+/|\.cudafe1\.")
+_NOT_THE_USERS = re.compile(
+    r"^\?\?|^/usr/(include|lib)/|/targets/[^/]+/include/|/include/c\+\+/|\.cudafe1\.|/kit/cudalab/\w+\.h$"
+)
 _PLACE = re.compile(r"(.*):(\d+|\?)(?: \(.*\))?")
 # A launch goes through this, and then through a function that has the kernel's own first line.
 _LAUNCH_STUB = "__device_stub_"

@@ -9,6 +9,7 @@ from cudalab.model.calls import FUNCTIONS
 from cudalab.model.kernel import Kernel
 from cudalab.model.memory import Access, Buffer, Extent
 from cudalab.model.trace import WORK, Call, Direction, Operation, OperationKind, Stream
+from cudalab.ptx.symbols import short_name
 from cudalab.record.assemble.addresses import Addresses
 from cudalab.record.assemble.entries import Entry, Graph
 from cudalab.record.assemble.kernels import Kernels
@@ -16,7 +17,6 @@ from cudalab.record.assemble.launches import LaunchAccesses, LaunchFences
 from cudalab.record.assemble.objects import Objects
 from cudalab.record.assemble.operators import accesses_of
 from cudalab.record.assemble.places import Places
-from cudalab.record.assemble.symbols import short_name
 from cudalab.record.journal import records as r
 
 Spans = Sequence[r.DeviceActivity]

@@ -145,14 +145,17 @@ EXPORT int gettimeofday(long *time, void *zone) {
     return real(time, zone);
 }
 
-static int sleep_for(const struct timespec *length, void *left, void *caller) {
-    if (!is_programs(caller)) return real_nanosleep(length, left);
+static int sleep_as(const char *action, const char *name, const struct timespec *length, void *left) {
     struct line line;
-    begin_call(&line, "ApiEnter", recorder_site()), put_name(&line, ""), put_name(&line, "sleep");
-    put_name(&line, "sleep"), write_line(&line);
+    begin_call(&line, "ApiEnter", recorder_site()), put_name(&line, ""), put_name(&line, name);
+    put_name(&line, action), write_line(&line);
     int result = real_nanosleep(length, left);
     begin(&line, "ApiExit"), put_number(&line, thread_number()), put_number(&line, now()), write_line(&line);
     return result;
+}
+
+static int sleep_for(const struct timespec *length, void *left, void *caller) {
+    return is_programs(caller) ? sleep_as("sleep", "sleep", length, left) : real_nanosleep(length, left);
 }
 
 EXPORT int nanosleep(const struct timespec *length, void *left) { return sleep_for(length, left, CALLER); }

@@ -18,6 +18,8 @@
 #include "native.h"
 #include "ranges.h"
 
+#include "kit.h"
+
 enum { MISSING_FUNCTION = -1 };
 
 static void *subscriber;

@@ -20,7 +20,7 @@ Skips = dict[str, int | None]
 
 
 class Solve(Struct, frozen=True):
-    """Import the program instead of running it, and call its `solve`. The two paths are .npz files."""
+    """Call the program's `solve`, in place of running it. classroom/arrays.py has the files' formats."""
 
     inputs: str
     # Its arrays are named "0/name", by the number of the call.
@@ -72,6 +72,13 @@ class Job(Struct, frozen=True, kw_only=True):
     check_backend: bool = False
     # Do that before this run has the GPU lock, since it is only standing by for a key press.
     standing_by: bool = False
+
+    @property
+    def command_line(self) -> list[str]:
+        """Of a C++ program. An exercise's is read by <cudalab/exercise.h>."""
+        if solve := self.solve:
+            return [self.program, solve.inputs, solve.answer, str(len(solve.calls)), str(int(solve.prints))]
+        return [self.program, *self.arguments]
 
 
 def write_job(folder: Path, job: Job) -> None:

@@ -57,7 +57,7 @@ def run_native(job: Job, folder: Path, journal: Journal) -> int:
         journal.write(_module(key, ptx))
     journal.write(r.Started(perf_counter_ns(), str(program)))
     variables["CUDALAB_RECORDER_SEGMENT"] = str(journal.segments)
-    _become(executable, [job.program, *job.arguments], library, variables)
+    _become(executable, job.command_line, library, variables)
     return 1
 
 

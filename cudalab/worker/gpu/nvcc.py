@@ -16,6 +16,7 @@ import msgspec
 
 from cudalab import __version__
 from cudalab.cache import cached_file
+from cudalab.cpp import KIT
 from cudalab.errors import CannotRun
 from cudalab.ptx.fuse import add_fuse
 from cudalab.ptx.lease import FUSE_ADDRESS
@@ -50,7 +51,8 @@ def build(source: Path, options: Sequence[str], *, fuse: bool) -> Built:
         plain = Path(folder, "program.cu")
         text = source.read_bytes().removeprefix(b"\xef\xbb\xbf")
         plain.write_bytes(b'#line 1 "%s"\n%s' % (re.sub(rb'["\\]', rb"\\\g<0>", bytes(source)), text))
-        command = ["nvcc", "-g", *lines, *architecture, "-I", str(source.parent), str(plain), *options]
+        folders = "-I", str(source.parent), "-I", str(KIT)
+        command = ["nvcc", "-g", *lines, *architecture, *folders, str(plain), *options]
         steps = _run([*command, "--dryrun", "--keep", "--keep-dir", folder, "-o", f"{folder}/program"])
         inputs = [steps.replace(os.fsencode(folder), b""), f"{fuse} {__version__}".encode()]
         inputs += [path.read_bytes() for path in _inputs_of(command)]

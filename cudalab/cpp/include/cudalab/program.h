@@ -1,6 +1,7 @@
 // What nvcc gives a whole program without an #include: the kernels' prelude, much of C's library, the runtime.
 #pragma once
 
+#define CUDALAB_SIMULATED
 #define CUDALAB_HAS_LIBC
 #include <ctype.h>
 #include <limits.h>

@@ -7,6 +7,7 @@ from cudalab.model.status import Status
 from cudalab.ptx.parse import parse
 from cudalab.ptx.syntax import PtxModule, Variable
 from cudalab.record.journal.records import CudaSource, GlobalSeen, LaunchEnter, Made, ModuleSeen
+from cudalab.sim.bindings.cudart.kit import Exercise
 from cudalab.sim.bindings.cudart.process import Process, RuntimeCall, answers
 from cudalab.sim.bindings.cudart.words import bytes_at, load, require, store, text_at
 from cudalab.sim.driver import DEVICE_ATTRIBUTES, FUNCTION_ATTRIBUTES, Bytes
@@ -116,6 +117,8 @@ def launch(
         code.pack(stub, arguments),
         (load(grid, "3I"), load(block, "3I")),
     )
+    if call.process.part(Exercise).skips(code.kernels[stub][1]):
+        return
     call.recorder.write(LaunchEnter(*call.where(), function, stream, *sizes, packed))
     call.finish(call.driver.cuLaunchKernel(function, *sizes, shared, stream, packed))
 

@@ -14,6 +14,7 @@ from typing import Any, NoReturn, TypeVar
 from cudalab.cpp.build import Program
 from cudalab.model.status import Status, text_of
 from cudalab.record.journal import records as r
+from cudalab.record.journal.job import Solve
 from cudalab.record.journal.writer import Journal
 from cudalab.record.native import load_library
 from cudalab.record.python.backend import Backend
@@ -80,8 +81,10 @@ class LineRecorder(Recorder):
 
 
 class Process:
-    def __init__(self, program: Program, recorder: LineRecorder, finish: Callable[[], None]) -> None:
-        self.program, self.recorder, self.finish = program, recorder, finish
+    def __init__(
+        self, program: Program, recorder: LineRecorder, finish: Callable[[], None], solve: Solve | None
+    ) -> None:
+        self.program, self.recorder, self.finish, self.solve = program, recorder, finish, solve
         self.simulation = Simulation.current
         self.driver, self.this = self.simulation.driver, recorder.native
         # The primary context's handle, while there is one, and how many there have been before it.
