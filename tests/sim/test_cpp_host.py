@@ -206,3 +206,29 @@ def test_a_game_can_break_a_racy_program_and_not_a_sound_one(write):
         return {played_out(Game.of_script(program), at_random(seed)).trace.stdout for seed in range(5)}
 
     assert "0" in outputs("usleep(50000);") and outputs("cudaStreamSynchronize(stream);") == {"7"}
+
+
+@pytest.mark.slow
+def test_the_host_and_a_kernel_share_cudas_atomics(tmp_path):
+    (program := tmp_path / "atomics.cu").write_text("""#include <cuda/atomic>
+#include <stdio.h>
+using Shared = cuda::atomic_ref<int, cuda::thread_scope_system>;
+__global__ void echo(int *question, int *answer) {
+    while (!Shared(*question).load(cuda::memory_order_acquire));
+    Shared(*answer).store(Shared(*question).load() + 1, cuda::memory_order_release);
+}
+int main() {
+    int *words;
+    cudaHostAlloc(&words, 8, cudaHostAllocMapped);
+    words[0] = words[1] = 0;
+    cuda::atomic<int> count(40);
+    count.fetch_add(1);
+    echo<<<1, 1>>>(words, words + 1);
+    Shared(words[0]).store(count, cuda::memory_order_release);
+    while (!Shared(words[1]).load(cuda::memory_order_acquire));
+    cudaDeviceSynchronize();
+    printf("%d\\n", words[1]);
+}
+""")
+    result = traced(program)
+    assert (result.outcome, result.trace.stdout, found(result)) == ("ok", "42\n", [])
