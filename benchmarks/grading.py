@@ -20,7 +20,7 @@ from typing import NamedTuple
 import psutil
 
 import cudalab
-from cudalab.catalog import course_order
+from cudalab.catalog.course import course_order
 
 EXERCISES = [lab.exercise for lab in course_order()[:6]]
 OTHER_ANSWERS = Path(__file__).parents[1] / "tests" / "classroom" / "programs"

@@ -8,6 +8,14 @@ from pathlib import Path
 from cudalab.errors import BadInput
 
 
+def state_folder() -> Path:
+    """For what is remembered of a user, whichever folder they work in."""
+    # Not at the top, since every command imports this module.
+    import platformdirs
+
+    return Path(os.environ.get("CUDALAB_STATE") or platformdirs.user_state_dir("cudalab"))
+
+
 def replace_file(path: Path, content: bytes) -> None:
     """All or nothing: a kill or a full disk leaves what was there before."""
     partial = path.parent / f".{uuid.uuid4().hex}.partial"

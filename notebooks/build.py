@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from cudalab.catalog import course_order
+from cudalab.catalog.course import course_order
 
 NOTEBOOK = Path(__file__).with_name("core-track.ipynb")
 

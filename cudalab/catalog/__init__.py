@@ -84,11 +84,6 @@ def _manifests_in(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.name.lower() == "lab.toml")
 
 
-def course_order() -> list[Lab]:
-    """The core track, then the rest by number."""
-    return sorted(all_labs(), key=lambda lab: (lab.manifest.core is None, lab.manifest.core))
-
-
 def page(name: str) -> str:
     """Markdown: one of PAGES."""
     return read(_bundled() / f"{name}.md")

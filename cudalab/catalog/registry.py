@@ -4,7 +4,6 @@ The folders are not kept in the workspace itself, where a handed-in copy could b
 """
 
 import contextlib
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from msgspec import Struct
 
 from cudalab.errors import BadInput
 from cudalab.formats import Format
-from cudalab.storing import replace_file
+from cudalab.storing import replace_file, state_folder
 
 FORMAT = Format("lab registry")
 
@@ -52,10 +51,7 @@ def remember_folders(workspace_id: str, folders: Sequence[Path]) -> None:
 
 
 def _path() -> Path:
-    # Not at the top, since every command imports this module.
-    import platformdirs
-
-    return Path(os.environ.get("CUDALAB_STATE") or platformdirs.user_state_dir("cudalab"), "labs.json")
+    return state_folder() / "labs.json"
 
 
 def _read() -> _RegistryFile:

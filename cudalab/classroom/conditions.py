@@ -45,7 +45,7 @@ class Conditions(NamedTuple):
         if self.schedule and self.schedule.late:
             words.append("with each operation held back until the host waits for it, as CUDA allows")
         elif self.schedule:
-            words.append("with one side of its possible race held back")
+            words.append("with one of its operations held back, as CUDA allows")
         return " and ".join(words)
 
 

@@ -22,7 +22,7 @@ from cudalab.errors import BadInput, CudalabError
 from cudalab.model.intervals import interval_of
 from cudalab.model.trace import Call, Operation, Trace
 from cudalab.record.journal.job import SOLE_ANSWER
-from cudalab.runner.result import Result
+from cudalab.runner.result import Result, reason_from
 
 Array = np.ndarray[Any, Any]
 Arrays = dict[str, Array]
@@ -167,7 +167,7 @@ def disqualifying(exercise: Exercise, result: Result, *, failed: bool) -> Iterat
         if not failed and finding.severity == "warning" and finding.rule in exercise.declared.tolerates:
             continue
         if exercise.lab.cares_about(finding.rule, finding.severity) or RULES[finding.rule].fails_exercise:
-            yield f"{finding.rule}: {finding.message}"
+            yield reason_from(finding)
 
 
 def _is_with_an_upload_long_past(finding: Finding, trace: Trace) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,18 +11,19 @@ import msgspec
 from msgspec import Struct
 
 from cudalab.catalog import (
-    course_order,
     lab_or_none,
     labs_in_language,
     load_if_possible,
     private_folders,
     registry,
 )
+from cudalab.catalog.course import course_order
 from cudalab.catalog.files import read, read_table
 from cudalab.catalog.lab import Exercise, Lab
 from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.classroom.assignment import Assignment, loaded_exercises_of, read_assignment
 from cudalab.classroom.files import lab_named_in
+from cudalab.classroom.predictions import Predictions
 from cudalab.errors import BadInput
 from cudalab.formats import Format
 from cudalab.storing import replace_file
@@ -35,7 +37,10 @@ SETTINGS_FORMAT = Format("settings")
 class ExerciseProgress(Struct, frozen=True, omit_defaults=True):
     # At its last check.
     passed: bool = False
+    # How many of the authored ones have been revealed.
     hints: int = 0
+    # By the keys that `hints.py` gives them: 1 if the finding has been revealed, 2 if its fix has too.
+    findings: dict[str, int] = {}
 
 
 class _ProgressFile(Struct):
@@ -74,6 +79,20 @@ def require_workspace() -> "Workspace":
     if workspace := open_workspace(Path.cwd()):
         return workspace
     raise BadInput("There is no workspace here. Change into yours, or make one with `cudalab init`.")
+
+
+def next_lab(workspace: "Workspace | None", labs: Sequence[Lab] | None = None) -> Lab | None:
+    """The first of `labs`, by default the course's, whose exercise hasn't passed.
+
+    Until there is a workspace, it is the first whose question hasn't been answered.
+    """
+    labs = course_order() if labs is None else labs
+    if workspace is None:
+        predictions = Predictions()
+        return next((lab for lab in labs if predictions.choice_in(lab) is None), None)
+    passed, by_id = workspace.passed(), {lab.id: lab for lab in labs}
+    waiting = (each.lab.id for each in workspace.exercises() if each.lab.id not in passed)
+    return next((by_id[lab] for lab in waiting if lab in by_id), None)
 
 
 @dataclass(frozen=True)
@@ -173,8 +192,12 @@ class Workspace:
     def progress_of(self, exercise: Exercise) -> ExerciseProgress:
         return self.progress().get(exercise.lab.id, ExerciseProgress())
 
+    def passed(self) -> set[str]:
+        """The ids of the labs whose exercise passed its last check."""
+        return {lab for lab, each in self.progress().items() if each.passed}
+
     def next_exercise(self) -> Exercise | None:
-        passed = {lab for lab, each in self.progress().items() if each.passed}
+        passed = self.passed()
         exercise = next((exercise for exercise in self.exercises() if exercise.lab.id not in passed), None)
         if exercise is None:
             self.require_all_labs()
@@ -182,6 +205,9 @@ class Workspace:
 
     def record_check(self, exercise: Exercise, *, passed: bool) -> None:
         self._update(exercise, passed=passed)
+
+    def record_hints(self, exercise: Exercise, *, hints: int, findings: dict[str, int]) -> None:
+        self._update(exercise, hints=hints, findings=findings)
 
     def reveal_hint(self, exercise: Exercise) -> tuple[str, ...]:
         """One more hint than last time, after those already given."""

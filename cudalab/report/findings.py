@@ -24,9 +24,13 @@ _NARROWEST_WHY = 30
 
 
 def fix_of(finding: Finding, current: Lab | None = None) -> str:
-    """With the lab that teaches it, unless the reader is in that lab."""
-    lab = lab_teaching(finding.rule, finding.topic)
-    return finding.fix if lab is None or lab is current else f"{finding.fix} See {lab.id}."
+    """With the lab that teaches it, unless the reader is in that lab. Empty while the fix is withheld."""
+    lab = lab_teaching(finding.rule, finding.topic) if finding.fix else None
+    return (
+        finding.fix
+        if lab is None or (current and lab is current.original)
+        else f"{finding.fix} See {lab.id}."
+    )
 
 
 def repeats_of(finding: Finding) -> str:
@@ -63,11 +67,12 @@ class FindingView:
         finding = self._finding
         lead = Text(f"{finding.severity}[{finding.rule}]: ", _SEVERITY_STYLES[finding.severity])
         evidence = Group(*self._evidence(options.max_width - _INDENT))
+        fix = fix_of(finding, self._current)
         yield Trimmed(
             Group(
                 Text.assemble(lead, prose(finding.message, "bold"), repeats_of(finding), overflow="fold"),
                 Padding(evidence, (0, 0, 0, _INDENT)),
-                hanging(Text("fix: ", "bold green"), prose(fix_of(finding, self._current))),
+                *([hanging(Text("fix: ", "bold green"), prose(fix))] if fix else []),
             )
         )
 

@@ -47,7 +47,7 @@ def evidence_of(results: Sequence[Result]) -> list[str]:
 
 def headline_of(result: Result) -> str:
     """The outcome, as a key of each view's colours. A run that ended well with an error in it has a "bug"."""
-    has_error = any(finding.severity == "error" for finding in result.findings)
+    has_error = result.withheld == "error" or any(finding.severity == "error" for finding in result.findings)
     return "bug" if result.outcome == "ok" and has_error else result.outcome
 
 
@@ -59,7 +59,9 @@ def notes_of(result: Result) -> list[str]:
 def verdict_of(result: Result) -> str:
     """What follows the outcome's word."""
     ending, reason = result.trace.ending, shortened(one_line(result.reason), 300)
-    if headline_of(result) == "bug":
+    if headline_of(result) == "bug" and result.withheld:
+        reason += ", but the program has a bug"
+    elif headline_of(result) == "bug":
         reason += f", but with {counted(sum(each.severity == 'error' for each in result.findings), 'error')}"
     # A timeout's reason gives the time itself, and a program that failed before its first call never ran.
     never_ran = not ending.running_time or (ending.kind == "exception" and not result.trace.calls)

@@ -62,7 +62,7 @@ def script_report(result: Result) -> RenderableType:
     """Without the program's output, which was shown as it came."""
     timeline = lay_out(result.trace, result.findings)
     overview = Overview(result.trace)
-    healthy = result.outcome == "ok" and not result.findings
+    healthy = result.outcome == "ok" and not result.findings and not result.withheld
     details: list[RenderableType] = [Text("No findings.", "green")] if healthy else []
     is_long = len(result.trace.operations) > LONG_RUN and overview.has_work
     if overview.regions or is_long:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cudalab.catalog.lab import Exercise, Lab, Variant
 from cudalab.catalog.manifest import Outcome
-from cudalab.diagnose.finding import Finding
+from cudalab.diagnose.finding import Finding, Severity
 from cudalab.model.file import SavedRun
 from cudalab.model.memory import Buffer
 from cudalab.model.trace import Trace
@@ -29,6 +29,8 @@ class Result:
     notes: tuple[str, ...] = ()
     # How many more findings there were, which the script or the command asked not to hear of.
     ignored: int = 0
+    # Set if `findings` has only what a student has asked for so far: the gravest of all that were found.
+    withheld: Severity | None = None
     # For each race, its witness or None. None itself if nobody looked.
     witnesses: "Mapping[Finding, Witness | None] | None" = None
 
@@ -57,6 +59,11 @@ class Result:
 
     def saved(self) -> SavedRun:
         return SavedRun(lab=self.lab.id if self.lab else None, variant=self.role, trace=self.trace)
+
+
+def reason_from(finding: Finding) -> str:
+    """How a finding that fails an exercise appears among its `surprises`."""
+    return f"{finding.rule}: {finding.message}"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
-from cudalab.catalog import all_labs, course_order
+from cudalab.catalog import all_labs
+from cudalab.catalog.course import course_order
 from cudalab.catalog.lab import Lab
 from cudalab.report.words import one_line
 from cudalab.tui.background import WorkerOwner, errors_shown

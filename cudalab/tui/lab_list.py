@@ -8,7 +8,8 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from cudalab.catalog import all_labs, course_order
+from cudalab.catalog import all_labs
+from cudalab.catalog.course import course_order
 from cudalab.catalog.lab import Lab
 from cudalab.report.words import one_line
 from cudalab.tui.session import Session

@@ -5,7 +5,8 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from cudalab.catalog import all_labs, course_order
+from cudalab.catalog import all_labs
+from cudalab.catalog.course import course_order
 from cudalab.catalog.lab import Lab
 from cudalab.report.words import one_line
 from cudalab.tui.lab_list import progress_mark

@@ -6,7 +6,7 @@ from pathlib import Path
 from textual.widget import Widget
 from textual.worker import WorkerState
 
-from cudalab.catalog import course_order
+from cudalab.catalog.course import course_order
 from cudalab.classroom.workspace import Workspace
 from cudalab.tui.lesson import LessonPage
 

@@ -154,7 +154,7 @@ def _data(scene: Scene) -> Element:
 
 def _explanation(result: Result, results: Sequence[Result], anchors: Anchors, embedded: bool) -> Element:
     diff = VariantDiff(result, results)
-    healthy = result.outcome == "ok" and not result.findings
+    healthy = result.outcome == "ok" and not result.findings and not result.withheld
     texts = tag(
         "div",
         tag("h2", summary.name_of(result)) if len(results) > 1 else None,

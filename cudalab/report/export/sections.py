@@ -50,7 +50,7 @@ def _finding(finding: Finding, result: Result, anchors: Anchors) -> Element:
         tag("p", *(place[:1] if finding.steps else place), context_of(finding)) if place else None,
         _steps(finding, trace, anchors) if finding.steps else None,
         _listing(listing_of(finding.compiled, trace)) if finding.compiled else None,
-        _labelled("fix", *prose(fix, anchors.linked)),
+        _labelled("fix", *prose(fix, anchors.linked)) if fix else None,
         class_=f"finding {finding.severity}",
     )
 
