@@ -1,7 +1,8 @@
-"""The three things that lab programs need and PyCUDA lacks. They also work under plain `python`."""
+"""What lab programs need and their libraries lack. It also works under plain `python`."""
 
 import ctypes
 import functools
+import importlib
 import itertools
 import sys
 import time
@@ -12,7 +13,9 @@ from typing import Any
 
 from cudalab.libcuda import libcuda
 
-__all__ = ["add_callback", "host_work", "kernel_source"]
+__all__ = ["add_callback", "gpu_work", "host_work", "kernel_source"]
+
+_CLOCK_RATE = 13  # CUdevice_attribute
 
 
 def kernel_source(name: str) -> str:
@@ -28,6 +31,15 @@ def host_work(name: str, ms: float) -> None:
     time.sleep(ms / 1000)
 
 
+def gpu_work(name: str, ms: float) -> None:
+    """For PyTorch: queue a kernel on the current stream that stands in for about `ms` milliseconds of work.
+
+    Timelines show it under `name`. It touches no tensor, and leaves room for other streams' kernels.
+    """
+    cuda = importlib.import_module("torch").cuda
+    cuda._sleep(round(ms * _cycles_per_ms(cuda.current_device())))
+
+
 def add_callback(stream: Any, function: Callable[..., object], *arguments: object) -> None:
     """Call `function(*arguments)` on the driver's own thread once the stream's earlier work is done.
 
@@ -39,6 +51,13 @@ def add_callback(stream: Any, function: Callable[..., object], *arguments: objec
 def kernel_path(name: str, folder: Path) -> Path:
     beside = folder / name
     return beside if beside.is_file() else Path(str(files("cudalab.kernels") / name))
+
+
+@functools.cache
+def _cycles_per_ms(device: int) -> int:
+    kilohertz = ctypes.c_int()
+    libcuda().cuDeviceGetAttribute(ctypes.byref(kilohertz), _CLOCK_RATE, device)
+    return kilohertz.value
 
 
 _pending: dict[int, Callable[[], object]] = {}

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from cudalab import kit
 from cudalab.record.adapters.torch_operators import OperatorTracker
 from cudalab.record.driver import DriverRecorder
-from cudalab.record.journal.records import Made, NextEvent, Unseen
+from cudalab.record.journal.records import Made, NextEvent, OperatorRan, Unseen
 from cudalab.record.journal.usercode import is_users
 from cudalab.record.python.imports import ImportHooks
 from cudalab.record.python.patching import Function, around
@@ -29,6 +30,12 @@ def install(recorder: Recorder, driver: DriverRecorder, torch: ModuleType) -> No
         "torch._inductor.runtime.triton_heuristics",
         lambda inductor: around(inductor.CachingAutotuner, "run")(tracker.run_compiled),
     )
+
+    @around(kit, "gpu_work")
+    def gpu_work(original: Function, name: str, ms: float) -> None:
+        began = recorder.now()
+        original(name, ms)
+        recorder.write(OperatorRan(recorder.thread(), began, str(name), [], [], [], []))
 
     @around(torch.autograd, "_engine_run_backward")
     def backward(original: Function, *args: Any, **kwargs: Any) -> Any:
