@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cudalab.model.trace import Site, Trace
+from cudalab.model.warm_up import warm_up_calls
 from cudalab.report.places import full_place
 from cudalab.report.words import counted, duration, one_line, printable, shortened
 from cudalab.runner.result import Result
@@ -67,7 +68,15 @@ def verdict_of(result: Result) -> str:
     never_ran = not ending.running_time or (ending.kind == "exception" and not result.trace.calls)
     if ending.cut_by in ("timeout", "wall-timeout") or never_ran:
         return f": {reason}"
-    return f" after {duration(ending.running_time)}: {reason}"
+    return f" after {duration(_time_of(result))}: {reason}"
+
+
+def _time_of(result: Result) -> int:
+    """A lab's leaves out its warm-up, which with a library's import can be ten times all the rest."""
+    trace = result.trace
+    if result.variant and (first := warm_up_calls(trace)):
+        return trace.ending.time - trace.calls[first].start
+    return trace.ending.running_time
 
 
 def comparison_of(results: Sequence[Result]) -> str:
@@ -78,8 +87,8 @@ def comparison_of(results: Sequence[Result]) -> str:
         or any(r.outcome not in ("ok", "slow") for r in results)
     ):
         return ""
-    fast, slow = sorted(results, key=lambda result: result.trace.ending.running_time)
-    short, long = (max(1, result.trace.ending.running_time) for result in (fast, slow))
+    fast, slow = sorted(results, key=_time_of)
+    short, long = (max(1, _time_of(result)) for result in (fast, slow))
     times = f"{duration(short)} against {duration(long)}"
     if long < short * _SAME:
         return f"They took about as long: {times}."

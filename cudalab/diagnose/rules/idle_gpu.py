@@ -13,12 +13,14 @@ from cudalab.diagnose.nodes import MILLISECOND, calls_before
 from cudalab.diagnose.wording import lights, milliseconds
 from cudalab.model.intervals import interval_of
 from cudalab.model.trace import WORK, Call, Operation, Trace
+from cudalab.model.warm_up import warm_up_calls
 
 RULE = "idle-gpu"
 
 _SHORTEST = 2 * MILLISECOND
 _FEWEST_GAPS = 2
-# Overlapping must save this much, and this share of the time from the GPU's first work to its last.
+# Overlapping must save this much, and this share of the time from the GPU's first work to its last,
+# after any warm-up.
 _LEAST_GAIN = 10 * MILLISECOND
 _LEAST_SHARE = 0.1
 _QUEUE_AHEAD = (
@@ -41,7 +43,8 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     busy = evidence.activity.busy.intervals
     if not busy:
         return
-    least = max(_LEAST_GAIN, _LEAST_SHARE * (busy[-1][1] - busy[0][0]))
+    began = max(busy[0][0], evidence.trace.calls[warm_up_calls(evidence.trace)].start)
+    least = max(_LEAST_GAIN, _LEAST_SHARE * (busy[-1][1] - began))
     host = _HostTime(evidence.trace)
     for gaps, report in (
         (_after_waits(evidence, host), _report_wait),

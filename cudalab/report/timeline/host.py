@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence, Set
 
 from cudalab.model.trace import Call, Trace
+from cudalab.model.warm_up import warm_up_calls
 from cudalab.report.timeline.items import Kind
 
 SET_UP = frozenset({"context", "compile", "load", "lookup", "alloc", "create"})
@@ -18,8 +19,15 @@ _SLOW, _STREAK = 100_000, 8
 INSTANT_ACTIONS = frozenset({"read", "write", "clock"})
 
 
-def time_zero(trace: Trace) -> int:
-    """The start of what follows the last set-up call before the first real work."""
+def time_zero(trace: Trace, cited: Set[int] = frozenset()) -> int:
+    """The start of what follows set-up, and a warm-up unless one of the `cited` calls is in that."""
+    warm_up = warm_up_calls(trace)
+    first = max(_set_up_calls(trace), warm_up if warm_up <= min(cited, default=warm_up) else 0)
+    return trace.calls[first].start if first < len(trace.calls) else trace.ending.time
+
+
+def _set_up_calls(trace: Trace) -> int:
+    """How many there are, up to the last set-up call before the first real work."""
     opening = list(itertools.takewhile(lambda call: not _is_work(call, trace), trace.calls))
     launches = [call.id for call in opening if call.action == "launch"]
     last_compile = max((call.id for call in opening if call.action == "compile"), default=0)
@@ -27,8 +35,7 @@ def time_zero(trace: Trace) -> int:
     if len(launches) - len(own) > _MOST_FILLS:
         own = launches
     opening = opening[: min(own, default=len(opening))]
-    first = max((call.id + 1 for call in opening if call.action in SET_UP), default=0)
-    return trace.calls[first].start if first < len(trace.calls) else trace.ending.time
+    return max((call.id + 1 for call in opening if call.action in SET_UP), default=0)
 
 
 def _is_work(call: Call, trace: Trace) -> bool:

@@ -40,8 +40,9 @@ def _cited_texts(trace: Trace, findings: Sequence[Finding]) -> set[str]:
 
 
 def _lay_out(trace: Trace, findings: Sequence[Finding], cited_texts: set[str]) -> Timeline:
-    kinds = HostKinds(trace, Highlight.of(*findings).calls, cited_texts)
-    zero = time_zero(trace)
+    cited = Highlight.of(*findings)
+    kinds = HostKinds(trace, cited.calls, cited_texts)
+    zero = time_zero(trace, cited.calls | {trace.operations[number].call for number in cited.operations})
     tracks = [*_host_tracks(trace, zero, kinds), *_range_tracks(trace, zero), *_stream_tracks(trace, zero)]
     last = max((track.items[-1].end for track in tracks if track.items), default=0)
     return Timeline(trace, tracks, zero, max(trace.ending.time - zero, last))
