@@ -1,7 +1,6 @@
 """Runs a lab's variants: on the GPU, in the simulator, or from their recordings."""
 
 import os
-import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ from cudalab.runner.execute import Watcher, execute
 from cudalab.runner.process import RunOptions
 from cudalab.runner.saved import load_recording
 from cudalab.runner.spawning import lab_environment
+from cudalab.runner.stderr import without_installation
 
 if TYPE_CHECKING:
     from cudalab.runner.result import Result
@@ -28,7 +28,6 @@ Chosen = Literal["gpu", "sim", "replay"]
 _NO_SIMULATED_TORCH = (
     "The simulator doesn't run PyTorch. `--backend replay` shows a lab's recording from a real GPU."
 )
-_FOLDER_IN_TRACEBACK = re.compile(r'(?<=File ")[^"]*[/\\]')
 
 
 class LabTask(Protocol):
@@ -163,8 +162,7 @@ class LabRunner:
             return self.trace(program, timeout, variables, solve, interrupt=interrupt, watcher=watcher, go=go)
         if trace.ending.cut_by == "interrupt":
             raise KeyboardInterrupt
-        # Where cudalab is installed is noise to a student, and has no place in a recording.
-        trace.stderr = _FOLDER_IN_TRACEBACK.sub("", trace.stderr)
+        trace.stderr = without_installation(trace.stderr)
         return trace
 
     def each(self, tasks: Iterable[LabTask]) -> Iterator["Result"]:
