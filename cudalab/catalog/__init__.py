@@ -117,7 +117,7 @@ def find_lab(spelling: str, language: LanguageName = "pycuda") -> Lab:
 def lab_teaching(rule: str, topic: str) -> Lab | None:
     for subject in (f"{rule}/{topic}", rule):
         for lab in all_labs():
-            if subject in lab.manifest.teaches:
+            if any(subject in each.manifest.teaches for each in lab.in_every_language()):
                 return lab
     return None
 

@@ -1,0 +1,24 @@
+"""A model adds 10 to some numbers, and the host prints the first four."""
+
+import torch
+
+from cudalab import kit
+
+batch = torch.arange(256, device="cuda")
+
+
+def predict(x, ms=60):
+    kit.gpu_work("model", ms)
+    return (x + 10).to("cpu", non_blocking=True)
+
+
+# Warm up: each operator's first use is slow, because it loads a kernel.
+predict(torch.zeros_like(batch), ms=0)
+torch.cuda.synchronize()
+
+result = predict(batch)
+torch.cuda.synchronize()
+first_four = result[:4].tolist()
+print("result:", first_four)
+
+assert first_four == [10, 11, 12, 13], "expected 10 11 12 13"
