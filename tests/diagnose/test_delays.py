@@ -19,6 +19,22 @@ def test_a_pageable_download_keeps_the_host_from_its_work(check):
     assert finding.count == 3 and "destination" in finding.message
 
 
+@pytest.mark.parametrize(("event", "found"), [("before", ["pageable-copy"]), ("after", [])])
+def test_only_an_event_behind_a_pageable_download_would_have_waited_for_it(check, event, found):
+    check(
+        f"""
+        before, after = cuda.Event().record(one), cuda.Event()
+        fill(x, us(20), **ROW, stream=one)
+        cuda.memcpy_dtoh_async(np.empty(32, np.int32), x, one)
+        {"after.record(one)" if event == "after" else ""}
+        {event}.synchronize()
+        kit.host_work("prepare", 15)
+        one.synchronize()
+        """,
+        *found,
+    )
+
+
 def test_a_blocking_upload_between_two_streams(check):
     (finding,) = check(
         """

@@ -34,14 +34,19 @@ def _blocked(call: Call, copy: Operation, ahead: list[Operation]) -> int:
 
 
 def _waits_next(call: Call, trace: Trace) -> bool:
-    """Whether the thread would have waited at once anyway, with nothing between but more downloads."""
+    """Whether the thread would have waited for it at once anyway, after only more downloads and records."""
     done = call.end or 0
+    records = set()
     for later in calls_after(call, trace):
         if later.start - done > MILLISECOND:
             return False
         operation = None if later.operation is None else trace.operations[later.operation]
-        if operation is None or operation.direction != "download" or later.stream != call.stream:
-            return later.action == "sync" and later.cause is None and later.stream in (None, call.stream)
+        if operation and operation.kind == "record" and later.stream == call.stream:
+            records.add(operation.id)
+        elif operation is None or operation.direction != "download" or later.stream != call.stream:
+            # An event that was recorded ahead of the download doesn't wait for it.
+            covers = later.stream in (None, call.stream) if later.event is None else later.awaited in records
+            return later.action == "sync" and later.cause is None and covers
         done = later.end or done
     return False
 
