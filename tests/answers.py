@@ -29,12 +29,16 @@ class Answer(NamedTuple):
         text = getattr(self.exercise, self.base).read_text()
         if self.exercise.lab.language == "pycuda":
             text += _PRELUDE.format(str(self.exercise.checker))
-        for hunk in self.edit.split("@@\n"):
-            lines = hunk.strip("\n").splitlines()
-            old, new = ("\n".join(line[1:] for line in lines if line[0] in kept) for kept in (" -", " +"))
-            assert not old or text.count(old) == 1, f"{self}: {old!r} is there {text.count(old)} times"
-            text = text.replace(old, new) if old else f"{text}{new}\n"
-        return text
+        return edited(text, self.edit, str(self))
+
+
+def edited(text, edit, name):
+    for hunk in edit.split("@@\n"):
+        lines = hunk.strip("\n").splitlines()
+        old, new = ("\n".join(line[1:] for line in lines if line[0] in kept) for kept in (" -", " +"))
+        assert not old or text.count(old) == 1, f"{name}: {old!r} is there {text.count(old)} times"
+        text = text.replace(old, new) if old else f"{text}{new}\n"
+    return text
 
 
 def edited_answers():
