@@ -232,3 +232,11 @@ int main() {
 """)
     result = traced(program)
     assert (result.outcome, result.trace.stdout, found(result)) == ("ok", "42\n", [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("use", "noted"), [("", False), ("return !found.numRegs;", True)])
+def test_the_note_on_registers_is_for_a_program_that_reads_them(write, use, noted):
+    result = traced(write(f"cudaFuncAttributes found; cudaFuncGetAttributes(&found, fill); {use}"))
+    assert result.outcome == "ok"
+    assert any("registers" in note for note in result.trace.blind_spots) == noted

@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from pathlib import Path
 
 from cudalab.model.status import Status
 from cudalab.ptx.parse import parse
@@ -34,6 +35,12 @@ class Code:
     @functools.cached_property
     def _parsed(self) -> list[PtxModule]:
         return [parse(module.ptx) for module in self._program.modules]
+
+    @functools.cached_property
+    def reads_registers(self) -> bool:
+        """Whether any of the program's files names that field of cudaFuncAttributes."""
+        files = filter(Path.is_file, map(Path, self._program.digests))
+        return any(b"numRegs" in file.read_bytes() for file in files)
 
     def manage(self, shadow: int, index: int, name: str) -> int:
         """Sets a __managed__ variable, which the host may read before any call. Returns its size."""
@@ -131,8 +138,14 @@ def describe_symbol(call: RuntimeCall, found: int, symbol: int) -> None:
 
 @answers("cudaFuncGetAttributes")
 def get_attributes(call: RuntimeCall, found: int, stub: int) -> None:
-    function, count = call.process.part(Code).function(call, stub), len(FUNCTION_ATTRIBUTES)
-    store(found, f"{count}i", *(call.ask("cuFuncGetAttribute", each, function) for each in range(count)))
+    """Asking for the registers adds a note, of no use to a program that only wants the kernel loaded."""
+    code = call.process.part(Code)
+    function = code.function(call, stub)
+    values = [
+        call.ask("cuFuncGetAttribute", each, function) if name != "NUM_REGS" or code.reads_registers else 0
+        for each, name in enumerate(FUNCTION_ATTRIBUTES)
+    ]
+    store(found, f"{len(values)}i", *values)
 
 
 @answers("cudaFuncSetAttribute")
