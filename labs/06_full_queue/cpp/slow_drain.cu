@@ -25,7 +25,9 @@ int main() {
     for (int first = 0; first < STEPS; first += 400) {
         timespec start, end;
         clock_gettime(CLOCK_MONOTONIC, &start);
-        for (int k = 0; k < 400; k++) step<<<1, 1, 0, stream>>>(steps_done, 200);
+        for (int k = 0; k < 400; k++) {
+            step<<<1, 1, 0, stream>>>(steps_done, 200);
+        }
         clock_gettime(CLOCK_MONOTONIC, &end);
         double us = (end.tv_sec - start.tv_sec) * 1e6 + (end.tv_nsec - start.tv_nsec) / 1e3;
         printf("launches %d to %d: %.0f us each\n", first, first + 399, us / 400);
