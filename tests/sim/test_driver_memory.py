@@ -133,3 +133,14 @@ def test_a_wait_tells_since_which_write_its_value_has_been_there(rig):
     *writes, wait = (each for each in rig.records if isinstance(each, DeviceActivity))
     assert wait.met_since == writes[1].end
     assert rig.status("cuStreamWaitValue64", second, flag + 4, 2) is Status.INVALID_VALUE
+
+
+def test_a_large_copy_that_is_mostly_zeros_moves_every_byte(rig):
+    data, device = rig.cuMemHostAlloc(3 * MIB + 5), rig.cuMemAlloc(3 * MIB + 5)
+    for places in [0, MIB - 1, 3 * MIB + 4], [2 * MIB + 100], []:
+        data[:] = 0
+        data[places] = 7
+        rig.cuMemcpyHtoD(device, data)
+        back = np.full(data.size, 9, np.uint8)
+        rig.cuMemcpyDtoH(back, device)
+        assert np.flatnonzero(back).tolist() == places

@@ -16,6 +16,7 @@ from cudalab.sim.driver.state import Bytes
 from cudalab.sim.profile import CopyRates
 
 _Arguments = ParamSpec("_Arguments")
+_PIECE_BYTES = 1 << 20
 
 
 class Pitched(NamedTuple):
@@ -229,4 +230,16 @@ def _is_too_short(source: Bytes, rates: CopyRates) -> bool:
 
 
 def _part(target: Bytes, source: Bytes, rate: float) -> CopyPart:
-    return CopyPart(target.size / rate, lambda: np.copyto(target, source))
+    return CopyPart(target.size / rate, lambda: _move(target, source))
+
+
+def _move(target: Bytes, source: Bytes) -> None:
+    """Zeros aren't written over zeros, so the parts of large buffers that nobody fills take no memory."""
+    if source.ndim > 1 or source.size <= _PIECE_BYTES or np.may_share_memory(target, source):
+        np.copyto(target, source)
+        return
+    for start in range(0, source.size, _PIECE_BYTES):
+        new, old = source[start : start + _PIECE_BYTES], target[start : start + _PIECE_BYTES]
+        # Real data nearly always shows in its first bytes, which saves reading it twice.
+        if new[:64].any() or new.max() or old.max():
+            np.copyto(old, new)
