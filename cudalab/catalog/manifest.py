@@ -27,7 +27,14 @@ class Goal(_Table, frozen=True, kw_only=True):
     """A run whose `measure`, a share between 0 and 1, is under `at_least` is slow."""
 
     measure: Literal[
-        "streams-busy", "work-overlapped", "kernels-overlapped", "launches-unblocked", "ideal-time"
+        "streams-busy",
+        "work-overlapped",
+        "kernels-overlapped",
+        "launches-unblocked",
+        "copies-overlapped",
+        "gpu-fed",
+        "kernels-overtaking",
+        "ideal-time",
     ]
     at_least: Annotated[float, Meta(gt=0, le=1)]
 

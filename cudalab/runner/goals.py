@@ -12,6 +12,8 @@ from cudalab.runner.ideal_time import share_of_ideal
 # A launch that is slow with this much queued before it is waiting for room, not setting something up.
 _DEEP_QUEUE = 256
 _SLOW_LAUNCH_NS = 100_000
+# Work takes some microseconds to reach the GPU. What was queued longer ago than this is there.
+_ARRIVAL_NS = 20_000
 
 
 class Measure(NamedTuple):
@@ -52,6 +54,54 @@ def _launches_unblocked(trace: Trace) -> float:
     return 1 - _share(blocked, launches[-1][1] - launches[0][0]) if launches else 0
 
 
+def _copies_overlapped(trace: Trace) -> float:
+    """Of the most overlap that there could be, so it is the same whether copies or kernels take longer."""
+    work = device_work(trace)
+    kernels = [interval_of(op, trace) for op in work if op.kind == "kernel"]
+    engines = [
+        [interval_of(op, trace) for op in work if op.direction == way] for way in ("upload", "download")
+    ]
+    most = sum(min(covered(copies), covered(kernels)) for copies in engines)
+    return _share(sum(shared(copies, kernels) for copies in engines), most)
+
+
+def _gpu_fed(trace: Trace) -> float:
+    """Only a gap before work that came too late is the host's doing. The GPU leaves small ones of its own."""
+    work = sorted(device_work(trace), key=lambda op: interval_of(op, trace))
+    kernels = [index for index, op in enumerate(work) if op.kind == "kernel"]
+    if not kernels:
+        return 0
+    first, *rest = work[kernels[0] : kernels[-1] + 1]
+    began, busy_until = interval_of(first, trace)
+    # A graph's launch queues all its nodes, though some may start before the call returns.
+    arrived, waits = {first.call}, []
+    for op in rest:
+        start, end = interval_of(op, trace)
+        if op.call not in arrived and interval_of(trace.calls[op.call], trace)[1] + _ARRIVAL_NS > busy_until:
+            waits.append(max(0, start - busy_until))
+        arrived.add(op.call)
+        busy_until = max(busy_until, end)
+    # The longest is left out, as it may be the set-up that follows a warm-up.
+    longest = max(waits, default=0)
+    return 1 - _share(sum(waits) - longest, busy_until - began - longest)
+
+
+def _kernels_overtaking(trace: Trace) -> float:
+    """Goes by when kernels end. A GPU's record of a start need not mean that a block had a place."""
+    finish = {stream: max(end for _, end in spans) for stream, spans in _by_stream(trace, "kernel").items()}
+    busy_until: dict[int, int] = {}
+    saved = longest = 0
+    for op in (each for each in device_work(trace) if each.kind == "kernel"):
+        launched, end = trace.calls[op.call].start, interval_of(op, trace)[1]
+        if ahead := [
+            finish[each] for each, until in busy_until.items() if each != op.stream and until > launched
+        ]:
+            saved += max(0, max(ahead) - end)
+            longest += max(ahead) - launched
+        busy_until[op.stream] = end
+    return _share(saved, longest)
+
+
 def _by_stream(trace: Trace, *kinds: str) -> dict[int, list[Interval]]:
     spans = defaultdict(list)
     for operation in device_work(trace):
@@ -70,6 +120,11 @@ MEASURES = {
     "work-overlapped": Measure(_work_overlapped, "the GPU was busy during {} of the host's work"),
     "kernels-overlapped": Measure(_kernels_overlapped, "kernels ran side by side {} of the time"),
     "launches-unblocked": Measure(
-        _launches_unblocked, "launches were free of the queue's limit {} of the time"
+        _launches_unblocked, "the queue had room for the host's launches {} of the time"
+    ),
+    "copies-overlapped": Measure(_copies_overlapped, "copies ran beside kernels for {} of the time possible"),
+    "gpu-fed": Measure(_gpu_fed, "the host kept the GPU fed {} of the time"),
+    "kernels-overtaking": Measure(
+        _kernels_overtaking, "later kernels skipped {} of the wait for earlier ones"
     ),
 }
