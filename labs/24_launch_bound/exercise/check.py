@@ -1,0 +1,23 @@
+import numpy as np
+
+MOST_LAUNCHES = 200
+
+
+def make_inputs(rng):
+    return {
+        "texts": rng.randint(1, 1 << 31, (12, 128), np.uint32),
+        "keys": rng.randint(1, 1 << 31, 64, np.uint32),
+    }
+
+
+def expected(inputs):
+    texts = inputs["texts"]
+    for key in inputs["keys"]:
+        texts = texts * np.uint32(33) + key
+    return texts
+
+
+def review(inputs, answer, trace):
+    launches = sum(call.action == "launch" for call in trace.calls)
+    if launches > MOST_LAUNCHES:
+        yield f"The host makes {launches:,} launches, counting captured ones, and may make {MOST_LAUNCHES}."

@@ -1,0 +1,33 @@
+// cudalab exercise: lab24
+// Twelve messages are each scrambled in 64 rounds, with one tiny kernel for a round. The answer
+// is right, but the GPU spends most of its time waiting for the host.
+//
+// Keep the GPU fed at least 70% of the time, using stream capture. The host may make at most 200
+// launches in all, counting captured ones and those of graphs. Keep `scramble` as it is, and all
+// 768 of its runs.
+#include <cudalab/exercise.h>
+
+__global__ void scramble(unsigned *message, unsigned key) {
+    message[threadIdx.x] = message[threadIdx.x] * 33 + key;
+}
+
+void solve(kit::Inputs inputs, kit::Answer answer) {
+    kit::Array<unsigned> texts = inputs.get<unsigned>("texts"), keys = inputs.get<unsigned>("keys");
+    int count = texts.shape[0], length = texts.shape[1];
+    size_t bytes = texts.size * sizeof(unsigned);
+    unsigned *messages;
+    cudaMalloc(&messages, bytes);
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    cudaMemcpyAsync(messages, texts.data, bytes, cudaMemcpyHostToDevice, stream);
+
+    for (int k = 0; k < count; k++) {
+        unsigned *message = messages + k * length;
+        for (int round = 0; round < keys.size; round++)
+            scramble<<<1, length, 0, stream>>>(message, keys[round]);
+    }
+
+    cudaStreamSynchronize(stream);
+    cudaMemcpy(texts.data, messages, bytes, cudaMemcpyDeviceToHost);
+    answer.set(texts.data, texts.size);
+}
