@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -28,11 +29,21 @@ class Assignment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     seed: int = 0
     # The share of a lab's points for work that gets further than the starter, and doesn't pass.
     partial_credit: float = 0.0
+    # That in which each lab must be answered, if its exercise comes in it.
+    language: Literal["any", "pycuda", "cuda"] = "any"
     # Points, by lab id.
     labs: dict[str, float]
 
     def exercises(self) -> list[Exercise]:
-        return [find_lab(lab).require_exercise() for lab in self.labs]
+        """One for each lab."""
+        return [self.exercises_for(lab)[0] for lab in self.labs]
+
+    def exercises_for(self, lab: str) -> list[Exercise]:
+        """The lab's exercise, in each language that is accepted."""
+        original = find_lab(lab)
+        offered = [each.exercise for each in original.in_every_language() if each.exercise]
+        required = [each for each in offered if self.language in ("any", each.lab.language)]
+        return required or [original.require_exercise()]
 
     @property
     def can_be_graded(self) -> bool:

@@ -7,6 +7,7 @@ import click
 
 from cudalab.catalog import HOW_TO_LOAD, find_lab, private_folders
 from cudalab.catalog.languages import LANGUAGES, LanguageName
+from cudalab.classroom.assignment import read_assignment
 from cudalab.classroom.workspace import (
     USUAL_FOLDER,
     Workspace,
@@ -40,8 +41,8 @@ def init(folder: Path | None, assignment: Path | None, language: LanguageName | 
         )
     workspace = Workspace(folder) if folder else find_workspace(Path.cwd()) or Workspace(Path(USUAL_FOLDER))
     workspace.load_labs()
-    if assignment and (mismatch := workspace.set_assignment(assignment).version_mismatch()):
-        notify(f"Warning: {mismatch}")
+    if assignment:
+        language = _take_assignment(workspace, assignment, language)
     if language:
         workspace.set_language(language)
     written = workspace.fill()
@@ -106,6 +107,16 @@ def reset(lab: str) -> None:
         f"{workspace.file_of(exercise).name} is the starter again."
         + (f" Yours is in {backup}." if backup else "")
     )
+
+
+def _take_assignment(workspace: Workspace, file: Path, language: LanguageName | None) -> LanguageName | None:
+    """Returns the language to work in."""
+    required = read_assignment(file).language
+    if language and required not in ("any", language):
+        raise BadInput(f"{file} sets the language, `{required}`. Leave out --lang.")
+    if mismatch := workspace.set_assignment(file).version_mismatch():
+        notify(f"Warning: {mismatch}")
+    return language if required == "any" else required
 
 
 def _remember_labs(workspace: Workspace) -> None:

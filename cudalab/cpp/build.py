@@ -75,13 +75,19 @@ def may_need_libcxx(source: Path, nvcc_options: Sequence[str] = ()) -> bool:
         paths = (folder / name for name in names for folder in (file.parent, *folders))
         return [path.resolve() for path in paths if path.is_file()]
 
-    return any(map(_slow_headers, graph.reach(options.sources, included_by)))
+    return any(names_libcxx(_text(file)) for file in graph.reach(options.sources, included_by))
 
 
-def build_libcxx(tools: Toolchain) -> None:
+def names_libcxx(text: bytes) -> bool:
+    return bool(_slow_headers(text))
+
+
+def build_libraries(tools: Toolchain, *, with_libcxx: bool) -> None:
+    """By building a program that needs them."""
+    text = "#include <iostream>\nint main() { std::cout << 1; }\n" if with_libcxx else "int main() {}\n"
     with tempfile.TemporaryDirectory(prefix="cudalab-") as folder:
         source = Path(folder, "first.cu")
-        source.write_text("#include <iostream>\nint main() { std::cout << 1; }\n", encoding="utf-8")
+        source.write_text(text, encoding="utf-8")
         _build(read_options(source, ()), tools, steps=False)
 
 
@@ -96,9 +102,9 @@ def _text(source: Path) -> bytes:
     return source.read_bytes().removeprefix(b"\xef\xbb\xbf") if os.access(source, os.R_OK) else b""
 
 
-def _slow_headers(source: Path) -> list[str]:
+def _slow_headers(text: bytes) -> list[str]:
     return sorted(
-        {name.decode() for name in _INCLUDES_LIBCXX.findall(_text(source))}.intersection(_PRECOMPILED.split())
+        {name.decode() for name in _INCLUDES_LIBCXX.findall(text)}.intersection(_PRECOMPILED.split())
     )
 
 
@@ -163,7 +169,9 @@ class _Build:
     def _with_prelude(self, source: Path, flags: list[str]) -> list[str]:
         """Precompiled, with the standard headers that the source names."""
         flags = [*flags, *_NEW_LAUNCHES]
-        text = "".join(f"#include <{name}>\n" for name in ("cudalab/program.h", *_slow_headers(source)))
+        text = "".join(
+            f"#include <{name}>\n" for name in ("cudalab/program.h", *_slow_headers(_text(source)))
+        )
         # A program's own folders and forced includes come after the prelude.
         general = [flag for flag in flags if not flag.startswith(("-I", "--include"))]
 

@@ -149,7 +149,8 @@ class LabRunner:
             check_backend=language == "pycuda",
             standing_by=go is not None,
         )
-        if (backend, language) == ("sim", "cuda"):
+        # A sandbox has a cache of its own.
+        if (backend, language) == ("sim", "cuda") and not self._options:
             # Slow to import.
             from cudalab.runner.libcxx import prepare_for
 

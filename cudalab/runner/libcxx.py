@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from cudalab.cpp.build import build_libcxx, may_need_libcxx
+from cudalab.cpp.build import build_libraries, may_need_libcxx
 from cudalab.cpp.toolchain import Toolchain
 
 _SECONDS_BETWEEN_REPORTS = 15
@@ -24,7 +24,7 @@ def ensure_libcxx(notify: Callable[[str], object]) -> None:
     notify("Building C++'s standard library for the simulator. This happens once, and takes a few minutes.")
     began = time.monotonic()
     with ThreadPoolExecutor() as pool:
-        building = pool.submit(build_libcxx, tools)
+        building = pool.submit(build_libraries, tools, with_libcxx=True)
         while wait([building], _SECONDS_BETWEEN_REPORTS).not_done:
             notify(f"Still building it, after {time.monotonic() - began:.0f} s.")
         building.result()

@@ -25,7 +25,7 @@ _CANVAS_ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[0-9A-Za-
 _MOODLE = re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)", re.IGNORECASE)
 # Canvas numbers a file whose name the student has used before.
 _CANVAS_REPEAT = re.compile(r"-(\d{1,3})(?=\.\w+$)")
-_MAY_HOLD_WORK = (".py", ".ipynb", ".zip")
+_MAY_HOLD_WORK = (".py", ".cu", ".ipynb", ".zip")
 _LARGEST_INNER_DOWNLOAD = 256 << 20
 
 

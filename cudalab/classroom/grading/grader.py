@@ -11,7 +11,6 @@ import msgspec
 from msgspec.structs import replace
 
 from cudalab import __version__
-from cudalab.catalog import find_lab
 from cudalab.classroom.assignment import Assignment
 from cudalab.classroom.grading.download import Download, Submission, read_download
 from cudalab.classroom.grading.grades import Mark, Student, name_of
@@ -161,8 +160,8 @@ def _is_older(answer: Answer, offer: str, download: str, stored: ExerciseRecord)
 
 
 def _fingerprint(run: GradingRun, lab: str, answer: Answer) -> str:
-    assignment, exercise = run.assignment, find_lab(lab).require_exercise()
-    check = exercise.lab.manifest, exercise.checker.read_bytes()
+    assignment = run.assignment
+    check = [(each.lab.manifest, each.checker.read_bytes()) for each in assignment.exercises_for(lab)]
     settings = settings_of(assignment), assignment.labs[lab], run.backend
     return _digest(__version__, settings, check, answer.versions, answer.doubt, answer.doubt_is_specific)
 

@@ -10,16 +10,16 @@ from pathlib import Path
 import msgspec
 
 from cudalab.catalog import LABS_VARIABLE, all_labs, find_lab, private_labs
-from cudalab.catalog.lab import Exercise
 from cudalab.classroom.assignment import Assignment, assignment_of, read_assignment
 from cudalab.classroom.grading.grades import Mark
 from cudalab.classroom.grading.marking import set_aside
 from cudalab.classroom.grading.supervisor import GradingOptions, Supervisor
 from cudalab.classroom.grading.uploads import entries_in_folder, upload_of
 from cudalab.classroom.grading.wheel import WHEEL_NAME, build_wheel, files_under, zipped
-from cudalab.classroom.grading.work import ExerciseFiles, find_work
+from cudalab.classroom.grading.work import find_work
 from cudalab.classroom.requirements import require_sound_checks
 from cudalab.errors import CannotRun, CudalabError
+from cudalab.runner.sandbox.cpp_cache import cache_for
 from cudalab.storing import replace_file
 
 _SCRIPTS = ("setup.sh", "run_autograder")
@@ -36,7 +36,9 @@ def build_autograder(assignment: Assignment) -> bytes:
     for lab in private_labs():
         if lab.id in assignment.labs:
             contents.update(files_under(lab.folder, f"labs/{lab.id}"))
-            contents.pop(f"labs/{lab.id}/exercise/solution.py", None)
+            for each in lab.in_every_language():
+                if each.exercise:
+                    contents.pop(f"labs/{lab.id}/{lab.path_of(each.exercise.solution)}", None)
     return zipped(contents)
 
 
@@ -45,8 +47,11 @@ def self_test(root: Path) -> None:
     assignment = _load_assignment(root)
     _require_working_grader(root)
     supervisor = _supervisor(root, assignment)
+    if any(exercise.lab.language == "cuda" for exercise in assignment.exercises()):
+        # Or each submission that needs libc++ would wait minutes for it.
+        cache_for([b"#include <vector>"])
     for exercise in assignment.exercises():
-        mark = _mark_of(exercise, exercise.starter, supervisor)
+        mark = supervisor.mark_of(exercise, exercise.starter)
         # Such as for want of a library that the lab imports.
         if mark.points is None or (mark.outcome == "error" and exercise.declared.outcome != "error"):
             raise CannotRun(f"The starter of {mark.lab} won't run here. {mark.reasons[0]}")
@@ -86,14 +91,9 @@ def _supervisor(root: Path, assignment: Assignment) -> Supervisor:
 def _require_working_grader(root: Path) -> None:
     """A solution must pass. A starter proves less: it fails on a broken machine too."""
     exercise = next(lab.exercise for lab in all_labs() if lab.exercise and lab.exercise.solution.exists())
-    mark = _mark_of(exercise, exercise.solution, _supervisor(root, assignment_of(exercise.lab.id)))
+    mark = _supervisor(root, assignment_of(exercise.lab.id)).mark_of(exercise, exercise.solution)
     if mark.status != "passed":
         raise CannotRun(f"Can't grade here: even the solution of {mark.lab} fails. {mark.reasons[0]}")
-
-
-def _mark_of(exercise: Exercise, file: Path, supervisor: Supervisor) -> Mark:
-    files = ExerciseFiles("", file.name, {file.name: file.read_bytes()})
-    return supervisor.verdicts({exercise.lab.id: files})[exercise.lab.id].mark
 
 
 def _write_results(root: Path, marks: Collection[Mark], not_graded: Sequence[str]) -> None:

@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 from cudalab.catalog import find_lab
+from cudalab.catalog.languages import LANGUAGES
 from cudalab.classroom.assignment import Assignment
 from cudalab.classroom.check import ExerciseCheck
+from cudalab.classroom.files import exercise_for
 from cudalab.classroom.grading.grades import Fault, Mark, Status
 from cudalab.report.words import one_line, shortened
 from cudalab.runner.labs import LabRunner
@@ -46,7 +48,7 @@ _MISTAKES = {
 
 
 def mark_file(assignment: Assignment, lab: str, path: Path, runner: LabRunner) -> tuple[Mark, Result]:
-    exercise = find_lab(lab).require_exercise()
+    exercise = exercise_for(find_lab(lab), path)
     check = ExerciseCheck(exercise, path, runner, seed=assignment.seed)
     result = check.result()
     if not result.passed and (lacked := _lacked_by_the_grader(result)):
@@ -70,7 +72,8 @@ def mark_file(assignment: Assignment, lab: str, path: Path, runner: LabRunner) -
 
 
 def missing(assignment: Assignment, lab: str) -> Mark:
-    reason = f"Nothing that starts with `# cudalab exercise: {lab}` was handed in."
+    comment = LANGUAGES[assignment.exercises_for(lab)[0].lab.language].comment
+    reason = f"Nothing that starts with `{comment} cudalab exercise: {lab}` was handed in."
     return Mark(lab=lab, status="missing", points=0.0, out_of=assignment.labs[lab], reasons=(reason,))
 
 

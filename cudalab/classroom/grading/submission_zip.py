@@ -4,6 +4,7 @@ import io
 import zipfile
 from pathlib import Path
 
+from cudalab.catalog.languages import LANGUAGES
 from cudalab.classroom.assignment import Assignment
 from cudalab.classroom.files import lab_named_in, refuse_if_too_large
 from cudalab.classroom.grading.grades import Mark
@@ -18,15 +19,15 @@ from cudalab.errors import BadInput
 def files_to_hand_in(workspace: Workspace, assignment: Assignment) -> dict[str, Path]:
     """By their paths in the zip: the exercises, the sources beside them, and what those import or name."""
     folder = workspace.folder
-    exercises = {
-        path: each.lab for each in assignment.exercises() if (path := workspace.file_of(each)).exists()
-    }
+    taken = (each for lab in assignment.labs for each in assignment.exercises_for(lab))
+    exercises = {path: each.lab for each in taken if (path := workspace.file_of(each)).exists()}
     if not exercises:
         raise BadInput(f"{folder} has none of the assignment's exercises. `cudalab init` writes them.")
     for path, lab in exercises.items():
         if (lab_named_in(path) or "").lower() not in (lab.id, lab.name):
+            comment = LANGUAGES[lab.language].comment
             raise BadInput(
-                f"{path} must start with `# cudalab exercise: {lab.id}`, or the grader won't find it."
+                f"{path} must start with `{comment} cudalab exercise: {lab.id}`, or the grader won't find it."
             )
     sources = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in SOURCE_SUFFIXES)
     paths = [*exercises, *(path for path in sources if path.is_file() and not lab_named_in(path))]

@@ -14,12 +14,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cudalab.catalog.lab import Exercise
 from cudalab.classroom.assignment import Assignment
 from cudalab.classroom.grading.grades import Mark, score_of
 from cudalab.classroom.grading.marking import mark_file, missing, set_aside
@@ -30,6 +32,7 @@ from cudalab.errors import CannotRun, CudalabError
 from cudalab.record.journal.fork_server import MEMORY_BYTES
 from cudalab.runner.backends import Backend
 from cudalab.runner.labs import LabRunner
+from cudalab.runner.sandbox.cpp_cache import cache_for
 from cudalab.runner.sandbox.isolation import Isolation, find_isolation
 from cudalab.runner.sandbox.sandbox import Sandbox
 from cudalab.runner.sandbox.work_folder import WorkFolder, temporary_work_folder
@@ -87,11 +90,16 @@ class Supervisor:
         """A machine that can't run a starter would set the whole class aside."""
         assignment = self._options.assignment
         require_sound_checks(assignment.exercises(), assignment.seed)
-        exercise = assignment.exercises()[0]
-        starter = ExerciseFiles("", "starter.py", {"starter.py": exercise.starter.read_bytes()})
-        mark = self.verdicts({exercise.lab.id: starter})[exercise.lab.id].mark
-        if mark.status == "set-aside":
-            raise CannotRun(f"Can't grade here: even the starter of {mark.lab} won't run. {mark.reasons[0]}")
+        for exercise in {each.lab.language: each for each in reversed(assignment.exercises())}.values():
+            if (mark := self.mark_of(exercise, exercise.starter)).status == "set-aside":
+                raise CannotRun(
+                    f"Can't grade here: even the starter of {mark.lab} won't run. {mark.reasons[0]}"
+                )
+
+    def mark_of(self, exercise: Exercise, file: Path) -> Mark:
+        """For a lab's own starter or solution."""
+        files = ExerciseFiles("", file.name, {file.name: file.read_bytes()})
+        return self.verdicts({exercise.lab.id: files})[exercise.lab.id].mark
 
     def verdicts_on(self, answers: Mapping[str, Answer]) -> dict[str, Verdict]:
         """One for each lab. Where the answer may be any of several files, each of them is judged."""
@@ -125,8 +133,11 @@ class Supervisor:
     def _start_judge(
         self, work_folder: WorkFolder, pieces: Mapping[str, ExerciseFiles]
     ) -> Iterator[Connection]:
+        # Before any limit begins. On a GPU, a machine may lack the simulator.
+        cpp = [text for piece in pieces.values() if piece.is_cpp for text in piece.files.values()]
+        cache = cache_for(cpp) if cpp and find_spec("ziglang") else None
         answers, theirs = _processes.Pipe(duplex=False)
-        arguments = self._options, self.isolation, work_folder, pieces, theirs
+        arguments = self._options, self.isolation, work_folder, cache, pieces, theirs
         process = _processes.Process(target=_judge, args=arguments)
         with theirs:
             process.start()
@@ -180,6 +191,7 @@ def _judge(
     options: GradingOptions,
     isolation: Isolation,
     work_folder: WorkFolder,
+    cache: Path | None,
     pieces: Mapping[str, ExerciseFiles],
     answers: Connection,
 ) -> None:
@@ -187,7 +199,9 @@ def _judge(
     _live_only_with_parent()
     # So that all of it goes with the work folder, even if this process is killed.
     tempfile.tempdir = str(work_folder.top)
-    with contextlib.closing(Sandbox(work_folder, isolation, options.backend, options.hidden)) as sandbox:
+    with contextlib.closing(
+        Sandbox(work_folder, isolation, options.backend, options.hidden, cache)
+    ) as sandbox:
         _cap_own_memory()
         runner = LabRunner(options.backend, options=sandbox.run_options)
         for lab, piece in pieces.items():

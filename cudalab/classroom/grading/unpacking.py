@@ -10,15 +10,17 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from cudalab.catalog.languages import LanguageName
 from cudalab.classroom.files import LARGEST_FILE, lab_named_by
 from cudalab.classroom.grading.uploads import FileEntry, Stamp, Unreadable, Upload, entries_in_zip
 
 # For one student. A zip counts as well as what is read from it.
 MOST_BYTES, MOST_FILES, DEEPEST_ZIP = 32 << 20, 2000, 3
 SOURCE_SUFFIXES = (".py", ".cu", ".cuh", ".h")
+_LANGUAGES: dict[str, LanguageName] = {".py": "pycuda", ".cu": "cuda"}
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 _BACKUP = re.compile(r"(\.bak|\.orig|~)$", re.IGNORECASE)
-_SOLVE = re.compile(rb"def\s+solve\b")
+_SOLVE = re.compile(rb"(?:def|void)\s+solve\b")
 _NOTEBOOK = re.compile(rb'\s*\{\s*"(cells|nbformat)"\s*:')
 _OPAQUE = re.compile(rb"\0|^%PDF|https?://")
 # How much of a file of an unknown kind is searched for an exercise.
@@ -31,13 +33,14 @@ _WRITE_FILE = re.compile(r"%%(?:writefile|file)\s+(?P<file>[\w./-]+)\s*$")
 class SourceFile(NamedTuple):
     upload: Upload
     content: bytes
-    is_python: bool
+    # None for a header.
+    language: LanguageName | None
     is_cell: bool = False
 
     @property
     def lab(self) -> str | None:
         """As its header spells it."""
-        return lab_named_by(self.content) if self.is_python else None
+        return lab_named_by(self.content) if self.language else None
 
     @property
     def defines_solve(self) -> bool:
@@ -93,7 +96,7 @@ class Unpacked:
     def _add(self, upload: Upload, depth: int) -> None:
         suffix = upload.entry.suffix
         if suffix in SOURCE_SUFFIXES:
-            self._add_source(upload, is_python=suffix == ".py")
+            self._add_source(upload, _LANGUAGES.get(suffix))
         elif suffix == ".zip":
             self._add_zip(upload, depth)
         elif suffix == ".ipynb":
@@ -103,14 +106,14 @@ class Unpacked:
         else:
             self._add_by_content(upload, depth)
 
-    def _add_source(self, upload: Upload, *, is_python: bool) -> None:
+    def _add_source(self, upload: Upload, language: LanguageName | None) -> None:
         content = self.read(upload)
         if b"\0" in content:
             self.skipped.append(
                 Skipped(upload, "it is not UTF-8 text", True, lab_named_by(_visible(content)))
             )
         else:
-            self.sources.append(SourceFile(upload, content, is_python))
+            self.sources.append(SourceFile(upload, content, language))
 
     def _add_zip(self, upload: Upload, depth: int) -> None:
         if depth == DEEPEST_ZIP:
@@ -131,7 +134,7 @@ class Unpacked:
                 if len(cell.content) > LARGEST_FILE:
                     raise Unreadable(f"its cell {cell.number} is over {LARGEST_FILE >> 20} MB")
                 self.sources.append(
-                    SourceFile(inner, cell.content, inner.entry.suffix == ".py", is_cell=True)
+                    SourceFile(inner, cell.content, _LANGUAGES.get(inner.entry.suffix), is_cell=True)
                 )
             elif _SOLVE.search(cell.content):
                 self._count_file()
@@ -150,10 +153,10 @@ class Unpacked:
             self._add_zip(upload, depth)
         elif _NOTEBOOK.match(head):
             self._add_notebook(upload)
-        elif suffix in ("", ".txt") and lab_named_by(text.lstrip().partition(b"\n")[0]):
-            self._add_source(upload, is_python=True)
+        elif suffix in ("", ".txt", ".cpp") and lab_named_by(first := text.lstrip().partition(b"\n")[0]):
+            self._add_source(upload, "cuda" if b"//" in first[:5] else "pycuda")
         else:
-            reason = "it is not a .py file, a notebook or a zip"
+            reason = "it is not a .py or .cu file, a notebook or a zip"
             is_code = bool(_SOLVE.search(text) or lab_named_by(text))
             self.skipped.append(Skipped(upload, reason, is_code, is_opaque=bool(_OPAQUE.search(head))))
 

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from cudalab.catalog import find_lab
+from cudalab.catalog.languages import LANGUAGES, language_of_exercise
 from cudalab.classroom.assignment import Assignment
 from cudalab.classroom.grading.unpacking import SOURCE_SUFFIXES, Skipped, SourceFile, Unpacked
 from cudalab.classroom.grading.uploads import Age, Unreadable, Upload, compare_ages, without_copy_numbers
@@ -32,6 +33,10 @@ class ExerciseFiles(Struct, frozen=True):
     origin: str
     name: str
     files: dict[str, bytes]
+
+    @property
+    def is_cpp(self) -> bool:
+        return language_of_exercise(PurePosixPath(self.name)) == "cuda"
 
 
 class Answer(Struct, frozen=True, kw_only=True):
@@ -119,16 +124,23 @@ class _AnswerFinder:
 
     def _lab_of(self, source: SourceFile) -> str | None:
         """The lab of the assignment that it answers."""
-        if not source.is_python:
+        # A .cu file with no header is a kernel's source, unless it has a `solve`.
+        if not source.language or (source.language == "cuda" and not source.lab and not source.defines_solve):
             return None
         if not source.lab:
-            reason = "it has no line like `# cudalab exercise: lab3`, and no exercise imports it"
+            comment = LANGUAGES[source.language].comment
+            reason = f"it has no line like `{comment} cudalab exercise: lab3`, and no exercise imports it"
             self._skipped.append(Skipped(source.upload, reason, source.defines_solve))
         elif not (lab := _id_of(source.lab)):
             reason = f"it names {source.lab[:40]}, and there is no such lab"
             self._skipped.append(Skipped(source.upload, reason, may_hold_an_answer=True))
         elif lab in self._assignment.labs:
-            return lab
+            taken = [each.lab.language for each in self._assignment.exercises_for(lab)]
+            if source.language in taken:
+                return lab
+            given, wanted = (LANGUAGES[each].title for each in (source.language, taken[0]))
+            reason = f"it is in {given}, and {lab} is set in {wanted}"
+            self._skipped.append(Skipped(source.upload, reason, not _is_starter(lab, source.content), lab))
         elif not source.is_cell:
             self._skipped.append(Skipped(source.upload, f"{lab} is not in this assignment"))
         return None
@@ -147,6 +159,9 @@ class _AnswerFinder:
 
     def _with_its_files(self, source: SourceFile) -> ExerciseFiles:
         folder, name = source.upload.entry.parts[:-1], _fit(source.upload.entry.parts[-1])
+        # Its name says what it is written in.
+        if source.language and language_of_exercise(PurePosixPath(name)) != source.language:
+            name += LANGUAGES[source.language].suffix
         nearby: dict[str, Upload] = {}
         for upload in self._uploads:
             parts = upload.entry.parts
@@ -216,8 +231,10 @@ def _oldest_first(uploads: Iterable[Upload]) -> list[Upload]:
 
 def _is_starter(lab: str, content: bytes) -> bool:
     """Whatever its header and its white space."""
-    starter = find_lab(lab).require_exercise().starter.read_bytes()
-    return content.partition(b"\n")[2].split() == starter.partition(b"\n")[2].split()
+    starters = (
+        each.exercise.starter.read_bytes() for each in find_lab(lab).in_every_language() if each.exercise
+    )
+    return any(content.partition(b"\n")[2].split() == each.partition(b"\n")[2].split() for each in starters)
 
 
 def _id_of(spelling: str) -> str | None:

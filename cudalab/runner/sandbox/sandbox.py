@@ -32,11 +32,16 @@ class Sandbox:
     """Gives a LabRunner the RunOptions that isolate programs. They must lie in the work folder."""
 
     def __init__(
-        self, work_folder: WorkFolder, isolation: Isolation, backend: Backend, hidden: Sequence[Path] = ()
+        self,
+        work_folder: WorkFolder,
+        isolation: Isolation,
+        backend: Backend,
+        hidden: Sequence[Path] = (),
+        cache: Path | None = None,
     ) -> None:
         self.work_folder = work_folder
         self.user = isolation.user()
-        self.work_folder.create(self.user)
+        self.work_folder.create(self.user, cache)
         # The same paths for every student and every run, since they turn up in error messages.
         self._inside = WorkFolder(Path("/submission")) if isolation.bubblewrap else self.work_folder
         environment = self._environment(gpu=backend == "gpu")

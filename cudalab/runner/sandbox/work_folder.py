@@ -53,21 +53,27 @@ class WorkFolder:
     def home(self) -> Path:
         return self.top / "home"
 
-    def create(self, user: int | None) -> None:
+    def create(self, user: int | None, cache: Path | None = None) -> None:
+        """The home begins as a copy of `cache`."""
         for folder in (self.submission, self.run, self.home):
             folder.mkdir()
         self.submission.chmod(0o755)
-        caches = self._cache_libraries()
+        if cache:
+            shutil.copytree(cache, self.home, dirs_exist_ok=True)
+        self._cache_libraries()
         if user is not None:
             self.top.chmod(0o711)
-            for folder in (*caches, self.run, self.home):
+            # The deepest first, since a root without CAP_DAC_OVERRIDE may not enter what it has given away.
+            for path in sorted(self.home.rglob("*"), reverse=True):
+                path.chmod(0o755 if path.is_dir() else 0o644)
+                os.chown(path, user, user)
+            for folder in (self.run, self.home):
                 os.chown(folder, user, user)
                 # The fork server starts in one, as a root without CAP_DAC_OVERRIDE.
                 folder.chmod(0o711)
 
-    def _cache_libraries(self) -> list[Path]:
-        """The home is a worker's cache, where each student would build them again. Returns its folders."""
-        folders = []
+    def _cache_libraries(self) -> None:
+        """The home is a worker's cache, where each student would build them again."""
         for build in guard.built_library, recorder.built_library:
             with contextlib.suppress(NoLibrary):
                 library = build()
@@ -75,8 +81,6 @@ class WorkFolder:
                 copy.parent.mkdir(exist_ok=True)
                 shutil.copyfile(library, copy)
                 copy.chmod(0o644)
-                folders.append(copy.parent)
-        return folders
 
     def add_files(self, name: str, files: Mapping[str, bytes]) -> Path:
         """Write the files to a new folder in `submission`, which a worker of any user can read."""
