@@ -43,9 +43,8 @@ def cudalab(*arguments, env=None, **options):
     command = [*COMMAND, *map(str, arguments)]
     environment = {**os.environ, "COLUMNS": "80", **(env or {})}
     options.setdefault("input", "")
-    return subprocess.run(
-        command, capture_output=True, encoding="utf-8", env=environment, timeout=120, **options
-    )
+    options.setdefault("timeout", 120)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, **options)
 
 
 def cudalab_json(command, *arguments, **options):

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import faulthandler
+import functools
 import gc
 import importlib
 import os
@@ -69,15 +70,16 @@ def main(folder: Path) -> object:
 
 
 def _run_native(job: Job, folder: Path, journal: Journal, control: memoryview) -> int:
-    _wait_for_gpu_lock(job, control)
+    wait = functools.partial(_wait_for_gpu_lock, job, control)
     try:
         if job.backend == "sim":
             from cudalab.worker.simulated_cpp import run_simulated
 
+            wait()
             return run_simulated(job, folder, journal, control)
         from cudalab.worker.gpu.native import run_native
 
-        return run_native(job, folder, journal)
+        return run_native(job, folder, journal, wait)
     except CannotRun as refusal:
         journal.write(Refused(str(refusal)))
         return refusal.exit_code

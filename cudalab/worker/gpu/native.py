@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter_ns
 
@@ -29,8 +30,8 @@ _SOURCE_IN_PTX = re.compile(r'(\.file\s+\d+\s+)"([^"\n]*\.cu)"', re.IGNORECASE)
 _MOST_PTX_BYTES = 32 << 20
 
 
-def run_native(job: Job, folder: Path, journal: Journal) -> int:
-    """Returns only if it could not be built."""
+def run_native(job: Job, folder: Path, journal: Journal, wait_for_start: Callable[[], None]) -> int:
+    """Builds it first, since that needs no GPU lock. Returns only if it could not be built."""
     try:
         variables = {"CUDALAB_RECORDER_CUPTI": find_cupti(), "CUDALAB_RECORDER_FOLDER": str(folder)}
         library = built_library()
@@ -46,12 +47,14 @@ def run_native(job: Job, folder: Path, journal: Journal) -> int:
         try:
             built = nvcc.build(program, job.nvcc_options, fuse=job.fuse)
         except nvcc.BuildFailed as failure:
+            wait_for_start()
             return report_failure(failure.args[0], program, journal, perf_counter_ns())
         os.write(sys.stderr.fileno(), built.warnings)
         executable, modules = folder / "program", built.ptx
         executable.write_bytes(built.executable)
         executable.chmod(0o700)
         variables |= {"CUDALAB_RECORDER_FUSE": "1"} if built.has_fuse else {}
+    wait_for_start()
     journal.write(r.RecorderStarted(describe_driver(), str(executable)))
     for key, ptx in enumerate(modules, 1):
         journal.write(_module(key, ptx))
