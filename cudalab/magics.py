@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 import click
+from rich.console import Console
 
 from cudalab import api
 from cudalab.catalog import find_lab
 from cudalab.classroom.checker import Attempt, Checker
 from cudalab.classroom.workspace import USUAL_FOLDER, Workspace, open_workspace
 from cudalab.cli import options
+from cudalab.cli.predictions import answer_question, page_so_far
 from cudalab.errors import CudalabError
-from cudalab.report.lesson import hints_text, page_named
+from cudalab.report.check import hints_report
+from cudalab.report.lesson import cut_at_question
 from cudalab.report.words import printable
 from cudalab.runner.labs import LabBackend, LabRunner
 
@@ -27,7 +30,8 @@ class _Markdown(str):
 def magic(line: str, cell: str | None = None) -> Any:
     """%%cudalab check LAB    judge this cell as LAB's exercise, and save it for `cudalab submit`
     %%cudalab trace        run and diagnose this cell as a script
-    %cudalab show LAB      a lesson, or the primer
+    %cudalab show LAB      a lesson up to its question, or with --all the whole; or the primer
+    %cudalab predict LAB N answer the question, and read the rest
     %cudalab run LAB       its broken and fixed programs; or --variant NAME
     %cudalab hint LAB      one more hint
     """
@@ -59,7 +63,9 @@ def check(cell: str | None, lab: str, backend: LabBackend, timeout: float | None
         # In place of the magic's own line, so that line numbers are the cell's.
         workspace.replace(exercise, f"# cudalab exercise: {exercise.lab.id}\n{cell}".encode())
     checker = Checker(LabRunner(backend, print), timeout=timeout, notify=print)
-    return api.Report(list(checker.check_all([Attempt.of(exercise, workspace)])))
+    attempt = Attempt.of(exercise, workspace)
+    (result,) = checker.check_all([attempt])
+    return api.Report([attempt.feedback_on(result).result or result])
 
 
 @_commands.command()
@@ -91,17 +97,32 @@ def run(lab: str, variant: str | None, backend: LabBackend, timeout: float | Non
 
 @_commands.command()
 @click.argument("lab")
-def show(lab: str) -> _Markdown:
+@click.option("--all", "whole", is_flag=True)
+def show(lab: str, whole: bool) -> _Markdown:
     """LAB's lesson, or the primer."""
-    return _Markdown(page_named(lab))
+    return _Markdown(page_so_far(lab, "pycuda", whole=whole, command="%cudalab"))
+
+
+@_commands.command()
+@click.argument("spelling", metavar="LAB")
+@click.argument("choice", required=False, type=int)
+def predict(spelling: str, choice: int | None) -> _Markdown:
+    """Answer LAB's question, and read the rest of its lesson."""
+    lab = find_lab(spelling)
+    if choice is None:
+        return _Markdown(f"Add the number of your choice, as in `%cudalab predict {lab.id} 2`.")
+    return _Markdown(f"{answer_question(lab, choice, print)}\n{cut_at_question(lab)[1]}")
 
 
 @_commands.command()
 @click.argument("lab")
-def hint(lab: str) -> None:
-    """One more hint for LAB's exercise."""
-    exercise = find_lab(lab).require_exercise()
-    print(hints_text(exercise, _workspace().reveal_hint(exercise)))
+@options.backend()
+@options.timeout
+def hint(lab: str, backend: LabBackend, timeout: float | None) -> None:
+    """One more hint for LAB's exercise, as it was last checked."""
+    checker = Checker(LabRunner(backend, print), timeout=timeout, notify=print)
+    feedback = checker.next_hint(find_lab(lab).require_exercise(), _workspace())
+    Console(width=100, color_system=None, force_jupyter=False).print(hints_report(feedback))
 
 
 def _workspace() -> Workspace:

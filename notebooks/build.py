@@ -11,7 +11,7 @@ NOTEBOOK = Path(__file__).with_name("core-track.ipynb")
 
 OPENING = """# cudalab: the core track
 
-Eight labs on CUDA's asynchrony. For each, read the lesson, run it, and then mend the exercise.
+Eight labs on CUDA's asynchrony. For each, read the lesson, predict, run it, and then mend the exercise.
 
 If cudalab isn't installed here, as on Colab, upload its wheel (`cudalab-….whl`) beside this notebook first.
 With a GPU runtime the labs run on the GPU; without one they run in the simulator."""
@@ -45,6 +45,7 @@ def build():
         cells += [
             new_markdown_cell(f"## {lab.id}: {lab.manifest.title}"),
             new_code_cell(f"%cudalab show {lab.id}"),
+            new_code_cell(f"%cudalab predict {lab.id}"),
             new_code_cell(f"%cudalab run {lab.id}"),
             new_markdown_cell(task),
             new_code_cell(f"%%cudalab check {lab.id}\n{starter}"),

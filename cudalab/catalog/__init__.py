@@ -84,6 +84,11 @@ def _manifests_in(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.name.lower() == "lab.toml")
 
 
+def is_page(name: str) -> bool:
+    """Whether it is one of PAGES, in any case, and no lab's name."""
+    return name.strip().lower() in PAGES and not lab_or_none(name)
+
+
 def page(name: str) -> str:
     """Markdown: one of PAGES."""
     return read(_bundled() / f"{name}.md")

@@ -38,6 +38,11 @@ class Lab:
         return self.manifest.language
 
     @property
+    def spelling(self) -> str:
+        """How a command names it: "lab3", or "lab3 --lang cuda" for a port."""
+        return f"{self.id} --lang {self.language}" if self.port_of else self.id
+
+    @property
     def original(self) -> "Lab":
         return self.port_of or self
 

@@ -11,8 +11,9 @@ from cudalab.catalog.lab import Exercise
 from cudalab.catalog.languages import EXERCISE_SUFFIXES
 from cudalab.classroom.check import check_file
 from cudalab.classroom.files import exercise_in
+from cudalab.classroom.hints import Feedback, feedback_on, reveal_hint
 from cudalab.classroom.workspace import Workspace, all_exercises, open_workspace, require_workspace
-from cudalab.errors import BadInput
+from cudalab.errors import BadInput, CudalabError
 from cudalab.runner.labs import LabRunner
 from cudalab.runner.result import Result
 
@@ -34,6 +35,13 @@ class Attempt:
     def next_in(cls, workspace: Workspace) -> Self | None:
         exercise = workspace.next_exercise()
         return cls.of(exercise, workspace) if exercise else None
+
+    def feedback_on(self, result: Result) -> Feedback:
+        """If the progress can't be read, which its check has warned of, no hint has been revealed."""
+        try:
+            return feedback_on(self.exercise, result, self.workspace)
+        except BadInput:
+            return feedback_on(self.exercise, result, None)
 
 
 def attempts_at(target: str | None) -> list[Attempt]:
@@ -67,7 +75,7 @@ class Checker:
     runner: LabRunner
     seed: int = 0
     timeout: float | None = None
-    # Called with a warning if progress can't be saved.
+    # Called with a warning if progress can't be saved, or a file can't be checked for a hint.
     notify: Callable[[str], object] = len
 
     def check_all(self, attempts: Sequence[Attempt]) -> Iterator[Result]:
@@ -84,3 +92,12 @@ class Checker:
             except BadInput as error:
                 self.notify(f"Warning: this check is not remembered. {error}")
             yield result
+
+    def next_hint(self, exercise: Exercise, workspace: Workspace) -> Feedback:
+        """Checks the file first, since what is found in it is among the hints."""
+        result = None
+        try:
+            (result,) = self.check_all([Attempt.of(exercise, workspace)])
+        except CudalabError as error:
+            self.notify(f"Warning: your file wasn't checked, so these hints are only general. {error}")
+        return reveal_hint(exercise, result, workspace)

@@ -43,9 +43,7 @@ class Predictions:
         return None
 
     def record(self, lab: Lab, choice: int) -> None:
-        asked = require_prediction(lab)
-        if not 1 <= choice <= len(asked.choices):
-            raise BadInput(f"{lab.id}'s choices go from 1 to {len(asked.choices)}.")
+        asked = require_prediction(lab, choice)
         # Read again, since another terminal may have answered meanwhile.
         self._answers = _read() | {_key(lab): _Answer(asked.question, asked.choices[choice - 1])}
         content = msgspec.json.encode(_PredictionsFile(FORMAT.current, self._answers))
@@ -67,10 +65,13 @@ class Predictions:
                     yield each
 
 
-def require_prediction(lab: Lab) -> Prediction:
-    if lab.manifest.prediction is None:
+def require_prediction(lab: Lab, choice: int = 1) -> Prediction:
+    """Raises BadInput unless the lab asks a question that has this choice."""
+    if (asked := lab.manifest.prediction) is None:
         raise BadInput(f"{lab.id} asks for no prediction.")
-    return lab.manifest.prediction
+    if not 1 <= choice <= len(asked.choices):
+        raise BadInput(f"{lab.id}'s choices go from 1 to {len(asked.choices)}.")
+    return asked
 
 
 def _key(lab: Lab) -> str:

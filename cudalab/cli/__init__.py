@@ -14,6 +14,7 @@ from cudalab.cli import (
     labs,
     options,
     play,
+    predictions,
     saved,
     submit,
     trace,
@@ -49,6 +50,8 @@ def main(context: click.Context) -> None:
 for _command in (
     labs.list_labs,
     labs.show,
+    predictions.predict,
+    predictions.review,
     labs.run,
     trace.trace,
     play.play,

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from cudalab.catalog.lab import Exercise
     from cudalab.runner.labs import LabBackend
 
+_seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="What the inputs are made from."
+)
+
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
@@ -55,24 +59,34 @@ def init(folder: Path | None, assignment: Path | None, language: LanguageName | 
         _remember_labs(workspace)
     workspace.require_all_labs()
     if exercise := workspace.next_exercise():
-        lab = exercise.lab.id
-        lab += f" --lang {exercise.lab.language}" if exercise.lab.port_of else ""
+        lab = exercise.lab.spelling
         say(f"\nChange into that folder. Read the lesson with `cudalab show {lab}`, then edit")
         say(f"{workspace.file_of(exercise).name} while `cudalab check --watch` judges each save.")
-        say("`cudalab trace FILE` runs an exercise by itself, with or without a GPU.")
+        say("If you are stuck, `cudalab hint` tells you a little more each time.")
     if assignment:
         say("When you have finished, `cudalab submit` makes the zip to hand in.")
 
 
 @click.command()
 @click.argument("lab", required=False)
-def hint(lab: str | None) -> None:
-    """Give one more hint for LAB's exercise, or for the next one that you haven't passed."""
-    from cudalab.report.lesson import hints_text
+@_seed
+@options.backend()
+@options.timeout
+def hint(lab: str | None, seed: int, backend: "LabBackend", timeout: float | None) -> None:
+    """Give one more hint for LAB's exercise, or for the next one that you haven't passed.
+
+    It checks your file, since what cudalab finds there is one hint, and its fix another.
+    """
+    from cudalab.classroom.checker import Checker
+    from cudalab.report.check import check_verdict, hints_report
+    from cudalab.runner.labs import LabRunner
 
     workspace = require_workspace()
     exercise = _chosen(lab, workspace)
-    say(hints_text(exercise, workspace.reveal_hint(exercise)))
+    feedback = Checker(LabRunner(backend, notify), seed, timeout, notify).next_hint(exercise, workspace)
+    console().print(hints_report(feedback))
+    if feedback.result and feedback.result.passed:
+        console().print(check_verdict(feedback.result))
 
 
 @click.command()
@@ -90,7 +104,8 @@ def solution(lab: str | None, diff: bool, language: LanguageName | None) -> None
         from rich.syntax import Syntax
 
         lexer = "diff" if diff else LANGUAGES[exercise.lab.language].lexer
-        console().print(Syntax(text, lexer, theme="ansi_dark", word_wrap=True))
+        # Long lines are left to the terminal, so that a copy of them is still code.
+        console().print(Syntax("", lexer, theme="ansi_dark").highlight(text), soft_wrap=True, end="")
     else:
         # Exactly the file, so that it can be saved and run.
         click.echo(text.rstrip("\n"))
@@ -139,16 +154,26 @@ def _chosen(lab: str | None, workspace: Workspace) -> "Exercise":
 @click.command()
 @click.argument("target", metavar="[LAB | FILE]", required=False)
 @click.option("--watch", is_flag=True, help="Check again at each save, and move on when it passes.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="What the inputs are made from.")
+@click.option("--findings", is_flag=True, help="Show every finding and its fix, without waiting for hints.")
+@_seed
 @options.backend()
 @options.timeout
 @options.as_json
 def check(
-    target: str | None, watch: bool, seed: int, backend: "LabBackend", timeout: float | None, as_json: bool
+    target: str | None,
+    watch: bool,
+    findings: bool,
+    seed: int,
+    backend: "LabBackend",
+    timeout: float | None,
+    as_json: bool,
 ) -> None:
-    """Judge one exercise, or every one in the workspace, by its values and its trace."""
+    """Judge one exercise, or every one in the workspace, by its values and its trace.
+
+    It shows the symptom and the timeline, and leaves the cause to you and to `cudalab hint`.
+    """
     from cudalab.classroom.checker import Checker, attempts_at
-    from cudalab.report.check import check_line, check_report, check_summary
+    from cudalab.report.check import check_line, check_report, check_summary, feedback_report
     from cudalab.runner.labs import LabRunner
 
     if watch and as_json:
@@ -157,13 +182,21 @@ def check(
     if watch:
         from cudalab.cli.watch import watch_exercises
 
-        watch_exercises(checker, target)
+        watch_exercises(checker, target, findings=findings)
         return
-    results = []
-    for result in checker.check_all(attempts_at(target)):
+    attempts, results = attempts_at(target), []
+    for attempt, result in zip(attempts, checker.check_all(attempts), strict=True):
         results.append(result)
-        if not as_json:
-            console().print(check_report(result) if target else check_line(result))
+        if as_json:
+            continue
+        feedback = attempt.feedback_on(result)
+        if not target:
+            console().print(check_line(result if findings else feedback.result or result))
+        elif findings:
+            console().print(check_report(result))
+        else:
+            way = f"`cudalab hint {attempt.exercise.lab.id}` gives" if attempt.workspace else None
+            console().print(feedback_report(feedback, way))
     if not target:
         if results and not as_json:
             console().print(check_summary(results))

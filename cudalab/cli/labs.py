@@ -7,18 +7,28 @@ from typing import TYPE_CHECKING
 import click
 
 from cudalab.catalog import all_labs, find_lab, labs_in_language
+from cudalab.catalog.course import course_sections
+from cudalab.catalog.lab import Lab
 from cudalab.catalog.languages import LanguageName
-from cudalab.classroom.workspace import open_workspace
+from cudalab.classroom.predictions import Predictions
+from cudalab.classroom.workspace import Workspace, next_lab, open_workspace
 from cudalab.cli import options
-from cudalab.cli.printing import conclude, console, notify, print_json
+from cudalab.cli.predictions import page_so_far
+from cudalab.cli.printing import conclude, console, notify, print_json, print_markdown
+from cudalab.errors import BadInput
+
+if TYPE_CHECKING:
+    from cudalab.record.journal.job import ProfileName
+    from cudalab.report.labs import Standing
+    from cudalab.runner.labs import LabBackend
 
 
 @click.command("list")
 @options.language()
 @options.as_json
 def list_labs(language: LanguageName = "pycuda", as_json: bool = False) -> None:
-    """List the labs."""
-    open_workspace()
+    """List the labs in the course's order, and say which is next."""
+    workspace = open_workspace()
     labs = labs_in_language(language, all_labs())
     if as_json:
         print_json(
@@ -37,24 +47,33 @@ def list_labs(language: LanguageName = "pycuda", as_json: bool = False) -> None:
     else:
         from cudalab.report.labs import lab_list
 
-        console().print(lab_list(labs))
+        console().print(lab_list(labs, _standing(workspace, labs)))
+
+
+def _standing(workspace: Workspace | None, labs: list[Lab]) -> "Standing":
+    from cudalab.report.labs import Standing
+
+    try:
+        lab = next_lab(workspace, [lab for section in course_sections(labs) for lab in section.labs])
+        if lab and workspace and not lab.port_of:
+            lab = workspace.exercise_of(lab).lab
+        return Standing(lab, workspace.passed() if workspace else (), len(Predictions().missed()))
+    except BadInput as error:
+        notify(f"Warning: {error}")
+        return Standing()
 
 
 @click.command()
 @click.argument("lab")
+@click.option("--all", "whole", is_flag=True, help="Don't stop at the question: print its answer too.")
 @options.language()
-def show(lab: str, language: LanguageName) -> None:
-    """Print LAB's lesson, with the fix as a diff. `cudalab show primer` comes before the first."""
-    from cudalab.report.lesson import page_named
-    from cudalab.report.markdown import markdown_page
+def show(lab: str, whole: bool, language: LanguageName) -> None:
+    """Print LAB's lesson: up to its question, and all of it once you have answered with `predict`.
 
+    `cudalab show primer` comes before the first.
+    """
     open_workspace()
-    console().print(markdown_page(page_named(lab, language)))
-
-
-if TYPE_CHECKING:
-    from cudalab.record.journal.job import ProfileName
-    from cudalab.runner.labs import LabBackend
+    print_markdown(page_so_far(lab, language, whole=whole))
 
 
 @click.command()

@@ -27,6 +27,12 @@ def say(message: str) -> None:
     console().print(printable(message), soft_wrap=True)
 
 
+def print_markdown(text: str) -> None:
+    from cudalab.report.markdown import markdown_page
+
+    console().print(markdown_page(text), crop=False)
+
+
 def notify(message: str) -> None:
     click.echo(printable(message), err=True)
 

@@ -8,7 +8,7 @@ from rich.text import Text
 from cudalab.report.words import printable
 
 # For a pipe that isn't UTF-8, as on Windows, where every symbol would otherwise be a question mark.
-_ASCII = str.maketrans("█▐▊▎▓░│▲▼↔◆◇┄Ø●○≈╳·╷└┘─═–…×µ›", "#[Hi%_|^v&*>~0@o/X.|''-=-~xu>")
+_ASCII = str.maketrans("█▐▊▎▓░│▲▼↔◆◇┄Ø●○≈╳·╷└┘─═–…×µ›✓", "#[Hi%_|^v&*>~0@o/X.|''-=-~xu>+")
 
 
 class Trimmed:

@@ -63,7 +63,7 @@ class CallTable:
         first = operations[0]
         if first.start is None:
             return self._timeline.why_unplaced(first.state)
-        if first.waits_for_nothing:
+        if first.waits_for_nothing and not self._timeline.discreet:
             return "waited for nothing"
         if first.end is None:
             return "never ended" if first.state == "running" else "end unknown"

@@ -1,51 +1,73 @@
 """`cudalab list`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from cudalab.catalog.course import course_sections
 from cudalab.catalog.lab import Lab
+from cudalab.catalog.languages import LANGUAGES
 from cudalab.report.blocks import Trimmed, prose
-from cudalab.report.words import one_line
+from cudalab.report.words import counted, one_line
 
 
-def lab_list(labs: Sequence[Lab]) -> RenderableType:
-    chapters: dict[str, list[Lab]] = {}
-    for lab in labs:
-        chapters.setdefault(lab.manifest.chapter, []).append(lab)
+class Standing(NamedTuple):
+    """How far the student has come."""
+
+    next: Lab | None = None
+    # By lab id.
+    passed: Collection[str] = ()
+    # How many questions wait for a review.
+    missed: int = 0
+
+
+def lab_list(labs: Sequence[Lab], standing: Standing) -> RenderableType:
     parts: list[RenderableType] = []
-    for chapter, members in chapters.items():
-        parts += [Text(one_line(chapter), "bold"), _table(members, labs), ""]
-    return Trimmed(Group(*parts, *map(prose, _how_to_begin(labs))))
+    sections = course_sections(labs)
+    for title, members in sections:
+        parts += [Text(one_line(title), "bold"), _table(members, labs, standing), ""]
+    key = ", ".join(f"{name[0].upper()} {each.title} (--lang {name})" for name, each in LANGUAGES.items())
+    lines = _what_next(standing, sections[0].labs[0]) if sections else ()
+    return Trimmed(Group(*parts, Text(f"{key}.", "dim"), *map(prose, lines)))
 
 
-def _table(members: list[Lab], labs: Sequence[Lab]) -> Table:
-    """Its columns are as wide as those of the other chapters."""
-    table = Table.grid(padding=(0, 2))
+def _table(members: list[Lab], labs: Sequence[Lab], standing: Standing) -> Table:
+    """Its columns are as wide as those of the other sections."""
+    table = Table.grid(padding=(0, 1))
     table.add_column(width=max(len(lab.id) for lab in labs) + 2, no_wrap=True)
     table.add_column(width=max(len(lab.name) for lab in labs), no_wrap=True, style="cyan")
-    table.add_column(width=6, justify="right", no_wrap=True, style="dim")
+    table.add_column(width=len(LANGUAGES), no_wrap=True)
+    table.add_column(width=max(len(_length(lab)) for lab in labs), justify="right", no_wrap=True, style="dim")
     table.add_column(max_width=max(cell_len(one_line(lab.manifest.title)) for lab in labs))
     for lab in members:
-        mark = Text("* " if lab.manifest.core is not None else "  ", "bold yellow")
-        title = Text(one_line(lab.manifest.title))
-        table.add_row(
-            mark + Text(lab.id, "default"), Text(lab.name), Text(f"{lab.manifest.minutes} min"), title
-        )
+        letters = "".join(name[0].upper() if name in lab.languages else "·" for name in LANGUAGES)
+        cells = lab.name, letters, _length(lab), one_line(lab.manifest.title)
+        table.add_row(Text.assemble(_mark(lab, standing), lab.id), *map(Text, cells))
     return table
 
 
-def _how_to_begin(labs: Sequence[Lab]) -> list[str]:
-    core = sorted(
-        (lab for lab in labs if lab.manifest.core is not None), key=lambda lab: lab.manifest.core or 0
-    )
-    first = next((lab.id for lab in (*core, *labs)), "LAB")
-    core_line = [f"* The core track, in order: {', '.join(lab.id for lab in core)}."] if core else []
-    return [
-        *core_line,
-        "New to streams? Read `cudalab show primer` first.",
-        f"Read a lab with `cudalab show {first}`, and run it with `cudalab run {first}`.",
-    ]
+def _length(lab: Lab) -> str:
+    return f"{lab.manifest.minutes} min "
+
+
+def _mark(lab: Lab, standing: Standing) -> tuple[str, str]:
+    if standing.next and lab.id == standing.next.id:
+        return "> ", "bold yellow"
+    return ("✓ ", "green") if lab.id in standing.passed else ("  ", "")
+
+
+def _what_next(standing: Standing, first: Lab) -> Iterator[str]:
+    lab = standing.next
+    if standing.missed:
+        yield f"`cudalab review` asks again the {counted(standing.missed, 'question')} that you missed."
+    if lab is None:
+        if standing.passed:
+            yield "You have passed every exercise."
+        return
+    if lab.id == first.id and not standing.passed:
+        yield "New to streams? Read `cudalab show primer` first."
+    yield f"> Next: {lab.id} {lab.name}. Start with `cudalab show {lab.spelling}`."

@@ -1,4 +1,4 @@
-"""A lab's lesson, with its program, diffs, prediction and recorded timelines put in, and its hints."""
+"""A lab's lesson, with its program, diffs, prediction and recorded timelines put in."""
 
 import io
 import re
@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from rich.console import Console
 
-from cudalab.catalog import PAGES, find_lab, lab_or_none, page
-from cudalab.catalog.lab import Exercise, Lab, diff_variants
+from cudalab.catalog import find_lab, is_page, page
+from cudalab.catalog.lab import Lab, diff_variants
 from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.errors import BadInput, CannotRun
-from cudalab.report.words import printable
+from cudalab.report.predictions import answer_key_markdown, question_markdown
 
 _DIRECTIVE = re.compile(r"^<!--[ \t]*(program|diff|prediction|timeline)\b(.*?)-->[ \t]*$", re.MULTILINE)
 _RUN_COMMAND = re.compile(r"`cudalab (?:run|play) (lab\d+)(?: --variant ([\w-]+)| --fixed| --broken)?(?=`)")
@@ -20,14 +20,25 @@ _TIMELINE_WIDTH = 76
 
 def page_named(name: str, language: LanguageName = "pycuda") -> str:
     """Markdown: one of the course's pages, or the lesson of the lab with this name or number."""
-    if name.strip().lower() in PAGES and not lab_or_none(name):
+    if is_page(name):
         return page(name.strip().lower())
     lab = find_lab(name, language)
-    text = f"# {lab.id} {lab.name}: {lab.manifest.title}\n\n{lesson_markdown(lab)}"
-    if prediction := lab.manifest.prediction:
-        right = prediction.choices[prediction.answer - 1]
-        text += f"\n## The prediction's answer\n\n({prediction.answer}) {right}\n\n{prediction.because}\n"
-    return text
+    asked = lab.manifest.prediction
+    answer = f"\n## The prediction's answer\n\n{answer_key_markdown(asked)}\n" if asked else ""
+    return _titled_lesson(lab) + answer
+
+
+def cut_at_question(lab: Lab) -> tuple[str, str]:
+    """Markdown: the lesson to the end of the section that asks its question, and the rest."""
+    text, question = _titled_lesson(lab), _prediction(lab, [])
+    if question not in text:
+        return f"{text}\n{question}\n", ""
+    cut = text.find("\n## ", text.index(question))
+    return (text, "") if cut < 0 else (text[:cut], text[cut:])
+
+
+def _titled_lesson(lab: Lab) -> str:
+    return f"# {lab.id} {lab.name}: {lab.manifest.title}\n\n{lesson_markdown(lab)}"
 
 
 def lesson_markdown(lab: Lab) -> str:
@@ -61,10 +72,7 @@ def _diff(lab: Lab, names: list[str]) -> str:
 
 
 def _prediction(lab: Lab, _: list[str]) -> str:
-    if (prediction := lab.manifest.prediction) is None:
-        return ""
-    choices = (f"- ({number}) {choice}" for number, choice in enumerate(prediction.choices, 1))
-    return f"{prediction.question}\n\n" + "\n".join(choices)
+    return question_markdown(asked) if (asked := lab.manifest.prediction) else ""
 
 
 def _timeline(lab: Lab, names: list[str]) -> str:
@@ -94,12 +102,3 @@ _FILLERS: dict[str, Callable[[Lab, list[str]], str]] = {
     "prediction": _prediction,
     "timeline": _timeline,
 }
-
-
-def hints_text(exercise: Exercise, revealed: tuple[str, ...]) -> str:
-    lab, total = exercise.lab.id, len(exercise.declared.hints)
-    lines = [f"{lab}, hint {number} of {total}: {text}" for number, text in enumerate(revealed, 1)]
-    if len(revealed) == total:
-        solution = f" `cudalab solution {lab}` shows a solution." if exercise.solution.exists() else ""
-        lines.append(f"There are no more hints.{solution}")
-    return printable("\n".join(lines))

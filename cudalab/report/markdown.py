@@ -1,10 +1,12 @@
 """Markdown for a terminal or a pipe."""
 
-from typing import ClassVar
+from collections import deque
+from typing import TYPE_CHECKING, ClassVar
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
-from rich.padding import Padding
+from rich.segment import Segment
 from rich.syntax import Syntax
 from rich.text import Text
 from rich.theme import Theme
@@ -12,16 +14,37 @@ from rich.theme import Theme
 from cudalab.report.blocks import Trimmed
 from cudalab.report.words import printable
 
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
 _WIDEST = 110
+# No text has it, once it has been made printable.
+_MARK = "\0"
 _THEME = Theme({"markdown.code": "cyan", "markdown.h1": "bold", "markdown.h2": "bold", "markdown.h3": "bold"})
 
 
 class _Code(CodeBlock):
-    """In the terminal's own colours, so that it reads on a light background too."""
+    """Leaves a mark for each of its lines. The page puts them in after the layout, which would wrap them."""
+
+    page: "_TerminalMarkdown"
+
+    @classmethod
+    def create(cls, markdown: Markdown, token: "Token") -> "_Code":
+        block = super().create(markdown, token)
+        assert isinstance(block, _Code) and isinstance(markdown, _TerminalMarkdown)
+        block.page = markdown
+        return block
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        code = Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True)
-        yield Padding(code, (0, 0, 0, 2))
+        code = str(self.text).rstrip().expandtabs(4)
+        if _is_plain(console):
+            code = f"```\n{code}\n```"
+        # In the terminal's own colours, so that it reads on a light background too.
+        syntax = Trimmed(Syntax(code, self.lexer_name, theme="ansi_dark"))
+        wide = options.update_width(max(map(cell_len, code.split("\n"))) + 1).reset_height()
+        for line in console.render_lines(syntax, wide, pad=False):
+            self.page.code_lines.append(line)
+            yield from (Segment(_MARK), Segment.line())
 
 
 class _Heading(Heading):
@@ -41,6 +64,11 @@ class _TerminalMarkdown(Markdown):
         "heading_open": _Heading,
     }
 
+    def __init__(self, text: str) -> None:
+        # A link's address is written after it, since a pipe and many terminals would lose it.
+        super().__init__(text, hyperlinks=False)
+        self.code_lines: deque[list[Segment]] = deque()
+
     def keep_backticks(self) -> None:
         for token in (child for block in self.parsed for child in block.children or ()):
             if token.type == "code_inline":
@@ -52,14 +80,19 @@ class _Page:
         self._text = printable(text)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        # A link's address is written after it, since a pipe and many terminals would lose it.
-        markdown = _TerminalMarkdown(self._text, hyperlinks=False)
-        if console.no_color or not console.color_system:
+        markdown = _TerminalMarkdown(self._text)
+        if _is_plain(console):
             markdown.keep_backticks()
         with console.use_theme(_THEME):
-            segments = list(console.render(markdown, options))
-        yield from segments
+            segments = list(console.render(Trimmed(markdown, _WIDEST), options))
+        for segment in segments:
+            yield from markdown.code_lines.popleft() if segment.text == _MARK else [segment]
 
 
 def markdown_page(text: str) -> RenderableType:
-    return Trimmed(_Page(text), _WIDEST)
+    """Print it with `crop=False`. Long lines of code are left to the terminal, so a copy is still code."""
+    return _Page(text)
+
+
+def _is_plain(console: Console) -> bool:
+    return console.no_color or not console.color_system

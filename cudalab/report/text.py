@@ -19,7 +19,6 @@ from cudalab.report.timeline import (
     Highlight,
     Picture,
     Timeline,
-    lay_out,
     lay_out_runs,
     legend,
     shared_axis,
@@ -60,7 +59,7 @@ def run_report(results: Sequence[Result]) -> RenderableType:
 
 def script_report(result: Result) -> RenderableType:
     """Without the program's output, which was shown as it came."""
-    timeline = lay_out(result.trace, result.findings)
+    (timeline,) = lay_out_runs([result])
     overview = Overview(result.trace)
     healthy = result.outcome == "ok" and not result.findings and not result.withheld
     details: list[RenderableType] = [Text("No findings.", "green")] if healthy else []
@@ -195,7 +194,7 @@ def _caption(name: str, result: Result, other: Result) -> RenderableType:
 def _explanation(result: Result, timeline: Timeline, timed: bool = True) -> Iterator[RenderableType]:
     findings = result.findings
     for finding in findings[:_MOST_FINDINGS]:
-        yield FindingView(finding, result.trace, result.variant.lab if result.variant else None)
+        yield FindingView(finding, result.trace, result.lab)
     if len(findings) > _MOST_FINDINGS:
         yield prose(f"{counted(len(findings) - _MOST_FINDINGS, 'more finding')}; `--json` lists them all.")
     if timed and not any(finding.steps for finding in findings) and (calls := CallTable(timeline)):

@@ -105,6 +105,8 @@ class Timeline:
     zero: int
     # How long the run went on after `zero`.
     end: int
+    # An empty wait is shown as any other, for a student who has yet to find it.
+    discreet: bool = False
 
     @property
     def cut(self) -> bool:

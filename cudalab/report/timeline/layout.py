@@ -27,7 +27,16 @@ def lay_out(trace: Trace, findings: Sequence[Finding] = ()) -> Timeline:
 def lay_out_runs(results: Sequence[Result]) -> list[Timeline]:
     """A read that races in one run is drawn in the others too, to show where a fix has moved it."""
     texts = {text for result in results for text in _cited_texts(result.trace, result.findings)}
-    return [_lay_out(result.trace, result.findings, texts) for result in results]
+    return [_lay_out(result.trace, result.findings, texts, _is_discreet(result)) for result in results]
+
+
+def _is_discreet(result: Result) -> bool:
+    """Whether marking a wait as empty would tell a student what is still being withheld."""
+    if not result.withheld:
+        return False
+    cited = Highlight.of(*result.findings)
+    empty = (op for op in result.trace.operations if op.waits_for_nothing)
+    return not any(op.id in cited.operations or op.call in cited.calls for op in empty)
 
 
 def _cited_texts(trace: Trace, findings: Sequence[Finding]) -> set[str]:
@@ -39,13 +48,19 @@ def _cited_texts(trace: Trace, findings: Sequence[Finding]) -> set[str]:
     }
 
 
-def _lay_out(trace: Trace, findings: Sequence[Finding], cited_texts: set[str]) -> Timeline:
+def _lay_out(
+    trace: Trace, findings: Sequence[Finding], cited_texts: set[str], discreet: bool = False
+) -> Timeline:
     cited = Highlight.of(*findings)
     kinds = HostKinds(trace, cited.calls, cited_texts)
     zero = time_zero(trace, cited.calls | {trace.operations[number].call for number in cited.operations})
-    tracks = [*_host_tracks(trace, zero, kinds), *_range_tracks(trace, zero), *_stream_tracks(trace, zero)]
+    tracks = [
+        *_host_tracks(trace, zero, kinds),
+        *_range_tracks(trace, zero),
+        *_stream_tracks(trace, zero, discreet),
+    ]
     last = max((track.items[-1].end for track in tracks if track.items), default=0)
-    return Timeline(trace, tracks, zero, max(trace.ending.time - zero, last))
+    return Timeline(trace, tracks, zero, max(trace.ending.time - zero, last), discreet)
 
 
 def _host_tracks(trace: Trace, zero: int, kinds: HostKinds) -> Iterator[Track]:
@@ -114,7 +129,7 @@ def _innermost(items: list[Item]) -> Iterator[Item]:
             now = item.start
 
 
-def _stream_tracks(trace: Trace, zero: int) -> Iterator[Track]:
+def _stream_tracks(trace: Trace, zero: int, discreet: bool) -> Iterator[Track]:
     by_stream: defaultdict[int, list[Operation]] = defaultdict(list)
     for operation in trace.operations:
         if trace.calls[operation.call].start >= zero:
@@ -122,19 +137,19 @@ def _stream_tracks(trace: Trace, zero: int) -> Iterator[Track]:
     # A default stream goes last, so that the others keep their rows in a run that doesn't use it.
     for stream in sorted(by_stream, key=lambda stream: (trace.streams[stream].kind == "default", stream)):
         operations = by_stream[stream]
-        placed = [_stream_item(op, trace, zero) for op in operations if op.start is not None]
-        unplaced = [_stream_item(op, trace, zero) for op in operations if op.start is None]
+        placed = [_stream_item(op, trace, zero, discreet) for op in operations if op.start is not None]
+        unplaced = [_stream_item(op, trace, zero, discreet) for op in operations if op.start is None]
         yield Track(
             one_line(trace.streams[stream].name), "stream", stream, _without_overlap(placed), unplaced
         )
 
 
-def _stream_item(operation: Operation, trace: Trace, zero: int) -> Item:
+def _stream_item(operation: Operation, trace: Trace, zero: int, discreet: bool) -> Item:
     start = trace.ending.time if operation.start is None else max(zero, operation.start)
     end = max(start, trace.ending.time if operation.end is None else operation.end)
     name = _label(operation.name)
     label = f"wait for {name}" if operation.kind == "wait" else name
-    kind = _operation_kind(operation)
+    kind = "wait" if discreet and operation.kind == "wait" else _operation_kind(operation)
     state, call = operation.state, operation.call
     return Item(kind, label, start - zero, end - zero, state, call, operation.id, name, on_stream=True)
 
