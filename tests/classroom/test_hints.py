@@ -5,11 +5,13 @@ import pytest
 from msgspec.structs import replace
 from rich.console import Console
 
-from cudalab.catalog import find_lab
+from cudalab.catalog import all_labs, find_lab
 from cudalab.catalog.lab import Lab
 from cudalab.classroom.check import check_file
 from cudalab.classroom.hints import feedback_on, reveal_hint
 from cudalab.classroom.workspace import Workspace
+from cudalab.diagnose.registry import RULES
+from cudalab.report.check import check_line, feedback_report
 from cudalab.report.export import to_html_fragment
 from cudalab.report.text import script_report
 from cudalab.runner.labs import LabRunner
@@ -17,7 +19,6 @@ from cudalab.runner.result import reason_from
 
 EXERCISE = find_lab("8").exercise
 MYSTERY = Lab(EXERCISE.lab.folder, replace(EXERCISE.lab.manifest, kind="mystery")).exercise
-SIM = ("--backend", "sim")
 
 
 @pytest.fixture
@@ -122,3 +123,25 @@ def test_hints_revealed_by_an_earlier_release_stay_revealed(failed, workspace):
     feedback = feedback_on(EXERCISE, failed, workspace)
     assert tuple(hint.text for hint in feedback.hints) == EXERCISE.declared.hints
     assert kinds(reveal_hint(EXERCISE, failed, workspace)) == ["authored", "authored", "finding", "authored"]
+
+
+def test_the_timeline_marks_an_empty_wait_only_once_that_is_revealed(workspace):
+    exercise = find_lab("3").exercise
+    result = check_file(exercise, exercise.starter, LabRunner("sim"))
+    first = shown(script_report(feedback_on(exercise, result, workspace).result))
+    assert "wait for finished[0]" in first
+    assert [words for words in ("Ø", "unrecorded", "not recorded", "for nothing") if words in first] == []
+    assert "Ø" in shown(script_report(after_hints(3, exercise, result, workspace).result))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "lab", [lab for lab in all_labs() if lab.language == "pycuda"], ids=lambda lab: lab.id
+)
+def test_no_first_check_names_a_rule_or_a_lab_to_read(lab, workspace):
+    result = check_file(lab.exercise, lab.exercise.starter, LabRunner("sim"))
+    feedback = feedback_on(lab.exercise, result, workspace)
+    page = shown(feedback_report(feedback, "Ask for")) + shown(check_line(feedback.result))
+    assert "not yet" in page and feedback.result.surprises
+    spoilers = [*RULES, "See lab", "No findings", *(finding.message for finding in result.findings)]
+    assert [each for each in spoilers if each in page.replace(lab.name, "")] == []

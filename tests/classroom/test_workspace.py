@@ -5,6 +5,7 @@ import pytest
 from running import COMMAND, cudalab, cudalab_json
 
 from cudalab.catalog import find_lab
+from cudalab.catalog.course import course_order
 from cudalab.classroom.workspace import Workspace
 from cudalab.errors import BadInput
 
@@ -19,21 +20,21 @@ def workspace(tmp_path):
     return workspace
 
 
-def test_init_puts_the_core_track_first_and_never_overwrites(tmp_path):
+def test_init_follows_the_courses_order_and_never_overwrites(tmp_path):
     assert cudalab("init", cwd=tmp_path).returncode == 0
-    files = sorted((tmp_path / "cudalab-exercises").glob("*.py"))
-    assert [path.name.split("_")[1] for path in files[:8]] == [f"lab{n}" for n in (7, 8, 5, 3, 2, 1, 10, 4)]
+    files = sorted((tmp_path / "cudalab-exercises").glob("*_lab*"))
+    assert [path.name.split("_")[1] for path in files] == [lab.id for lab in course_order()]
     files[0].write_text("my work")
     renamed = files[1].rename(files[1].with_name("Mine.PY"))
     files[2].unlink()
     assert cudalab("init", cwd=files[0].parent).returncode == 0
-    assert (files[0].read_text(), files[1].exists(), files[2].exists(), len(files)) == (
-        "my work",
-        False,
-        True,
-        18,
-    )
+    assert (files[0].read_text(), files[1].exists(), files[2].exists()) == ("my work", False, True)
     assert Workspace(renamed.parent).file_of(SECOND) == renamed
+
+
+def test_files_keep_their_names_when_the_order_changes(workspace):
+    earlier = workspace.file_of(FIRST).rename(workspace.folder / "17_lab7_timing.py")
+    assert (workspace.fill(), workspace.file_of(FIRST)) == ([], earlier)
 
 
 def test_a_check_is_remembered(workspace):
@@ -45,7 +46,7 @@ def test_a_check_is_remembered(workspace):
 
 
 def test_checking_all_goes_on_past_a_missing_file(workspace):
-    for path in workspace.folder.glob("*.py"):
+    for path in workspace.folder.glob("*_lab*"):
         if path not in (workspace.file_of(FIRST), workspace.file_of(SECOND)):
             path.unlink()
     workspace.file_of(SECOND).write_text(SECOND.solution_text())
@@ -56,9 +57,27 @@ def test_checking_all_goes_on_past_a_missing_file(workspace):
     )
 
 
-def test_hints_come_one_at_a_time(workspace):
-    shown = [cudalab("hint", cwd=workspace.folder).stdout.count("lab7, hint") for _ in range(4)]
-    assert shown == [1, 2, 3, 3]
+@pytest.mark.slow
+def test_hints_come_one_at_a_time_and_stay_in_later_checks(workspace):
+    def printed(*command):
+        return " ".join(cudalab(*command, *SIM, cwd=workspace.folder).stdout.split())
+
+    assert "[unsynced-timer]" not in printed("check", "7")
+    hints = [printed("hint") for _ in range(3)]
+    assert [(each.count("lab7, hint"), "[unsynced-timer]" in each) for each in hints] == [
+        (1, False),
+        (2, False),
+        (3, True),
+    ]
+    later = printed("check", "7")
+    assert FIRST.declared.hints[0] in later and "[unsynced-timer]" in later and "fix:" not in later
+    assert "fix:" in printed("check", "7", "--findings")
+
+
+def test_a_missing_file_still_gets_the_authored_hints(workspace):
+    workspace.file_of(FIRST).unlink()
+    done = cudalab("hint", *SIM, cwd=workspace.folder)
+    assert done.returncode == 0 and "hint 1 of 3" in done.stdout and "is missing" in done.stderr
 
 
 def test_reset_keeps_every_backup(workspace):
@@ -101,8 +120,28 @@ def test_watch_checks_on_save_and_moves_on(workspace):
         assert "lab7" in next(line for line in watch.stdout if line.startswith("Watching"))
         workspace.file_of(FIRST).write_text(FIRST.solution_text())
         assert "lab8" in next(line for line in watch.stdout if line.startswith("Watching"))
-        assert SECOND.declared.hints[0] in watch.communicate("h\nq\n")[0]
+        assert "lab8, hint 1 of 5" in watch.communicate("h\nq\n")[0]
     assert workspace.progress_of(FIRST).passed
+
+
+@pytest.mark.slow
+def test_at_a_keyboard_watch_waits_after_a_pass(workspace):
+    workspace.file_of(FIRST).write_text(FIRST.solution_text())
+    keyboard, terminal = os.openpty()
+    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+
+    def after_the_pass(typed):
+        command = [*COMMAND, "check", "7", "--watch", *SIM]
+        with subprocess.Popen(command, cwd=workspace.folder, **pipes) as watch:
+            assert any(line.startswith("Press Enter") for line in watch.stdout)
+            os.write(keyboard, typed)
+            return watch.stdout.read(), watch.wait()
+
+    assert after_the_pass(b"q\n") == ("", 0)
+    printed, code = after_the_pass(b"\nq\n")
+    assert "not yet  lab8" in printed and code == 1
+    os.close(keyboard)
+    os.close(terminal)
 
 
 def test_a_verdict_is_given_although_progress_cannot_be_kept(workspace):

@@ -20,7 +20,7 @@ def test_list_as_json():
 
 @pytest.mark.parametrize(("subject", "words"), [("3", "+ready.record(producer)"), ("Primer", "stream")])
 def test_show(subject, words):
-    done = cudalab("show", subject)
+    done = cudalab("show", subject, "--all")
     assert done.returncode == 0 and words in done.stdout and "<!--" not in done.stdout
 
 

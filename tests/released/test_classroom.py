@@ -47,9 +47,9 @@ def test_a_workspace_keeps_its_work_and_progress(old):
 
     assert progress() == {"lab3": (True, 0), "lab5": (False, 2), "lab101": (True, 1)}
     assert cudalab("init", cwd=folder, env=labs).returncode == 0
-    assert cudalab("hint", cwd=folder, env=labs).returncode == 0
+    assert cudalab("hint", *SIM, cwd=folder, env=labs).stdout.count("lab5, hint") == 3
     assert cudalab("check", "late-copy", *SIM, cwd=folder, env=labs).returncode == 0
-    assert progress() == {"lab3": (True, 0), "lab5": (False, 3), "lab101": (True, 1)}
+    assert progress() == {"lab3": (True, 0), "lab5": (False, 2), "lab101": (True, 1)}
     then = published(RELEASED / "workspace")
     del then[".cudalab/progress.json"]
     assert then.items() <= published(folder).items()

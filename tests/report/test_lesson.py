@@ -1,13 +1,19 @@
+import io
 import re
 import shutil
 
 import pytest
+from msgspec.structs import replace
 from report_samples import shown
+from rich.console import Console
+from rich.text import Text
 
 from cudalab.catalog import all_labs, find_lab
+from cudalab.catalog.authoring import new_lab
+from cudalab.catalog.course import course_order, course_sections
 from cudalab.catalog.lab import Lab
 from cudalab.errors import BadInput
-from cudalab.report.labs import lab_list
+from cudalab.report.labs import Standing, lab_list
 from cudalab.report.lesson import lesson_markdown
 from cudalab.report.markdown import markdown_page
 
@@ -83,11 +89,38 @@ def test_every_lesson_is_filled_in():
     assert [lab.id for lab in all_labs() if "<!--" in lesson_markdown(lab)] == []
 
 
-def test_the_list_groups_by_chapter_and_marks_the_core_track():
-    labs = all_labs()
-    lines = shown(lab_list(labs)).splitlines()
-    chapters = list(dict.fromkeys(lab.manifest.chapter for lab in labs))
-    assert [line for line in lines if line in chapters] == chapters
-    marked = {line.split()[1] for line in lines if line.startswith("* lab")}
-    assert marked == {lab.id for lab in labs if lab.manifest.core is not None}
-    assert "cudalab show primer" in lines[-2] and "cudalab run" in lines[-1]
+@pytest.mark.parametrize("color_system", [None, "standard"])
+def test_code_is_neither_wrapped_nor_indented(color_system):
+    code = f"def f():\n\n    return {' + '.join(['100'] * 30)}"
+    console = Console(file=io.StringIO(), width=40, color_system=color_system)
+    console.print(markdown_page(f"```python\n{code}\n```\n\n- In a list:\n\n      {'x ' * 40}y"), crop=False)
+    text = Text.from_ansi(console.file.getvalue()).plain
+    assert f"\n{code}\n" in f"\n{text}" and f"{'x ' * 40}y" in text
+
+
+def test_the_list_is_in_the_courses_order_with_each_labs_languages():
+    lines = shown(lab_list(all_labs(), Standing())).splitlines()
+    rows = {row[0]: row[2] for row in map(str.split, lines) if row and re.fullmatch(r"lab\d+", row[0])}
+    assert list(rows) == [lab.id for lab in course_order()]
+    assert (lines[0], rows["lab3"], rows["lab6"]) == ("Core track", "PCT", "PC·")
+
+
+def test_the_courses_order():
+    def lab(number, chapter="A", **more):
+        bundled = find_lab("3")
+        return Lab(
+            bundled.folder, replace(bundled.manifest, number=number, chapter=chapter, **{"core": None} | more)
+        )
+
+    labs = [lab(1, "C", kind="capstone"), lab(2, "M", kind="mystery"), lab(3), lab(4, "B"), lab(5)]
+    labs += [lab(6, core=2), lab(7, "B", core=1)]
+    sections = [
+        (title, [each.manifest.number for each in members]) for title, members in course_sections(labs)
+    ]
+    assert sections == [("Core track", [7, 6]), ("A", [3, 5]), ("B", [4]), ("M", [2]), ("C", [1])]
+
+
+def test_private_labs_come_last(tmp_path, monkeypatch):
+    new_lab("mine", find_lab("6"), tmp_path, 101)
+    monkeypatch.setenv("CUDALAB_LABS", str(tmp_path))
+    assert course_order()[-1].id == "lab101"
