@@ -14,7 +14,8 @@ def test_without_a_terminal_it_lists_the_labs():
 def test_list_as_json():
     _, listing = cudalab_json("list")
     assert listing["format"] == 1
-    assert [lab["id"] for lab in listing["labs"]] == [f"lab{number}" for number in range(1, 19)]
+    numbers = [int(lab["id"].removeprefix("lab")) for lab in listing["labs"]]
+    assert numbers == sorted(numbers) and numbers[:18] == list(range(1, 19))
     assert listing["labs"][2]["variants"] == ["broken", "fixed", "re-recorded"]
 
 

@@ -25,7 +25,7 @@ from cudalab.report.text import run_report, script_report
 from cudalab.report.words import duration
 from cudalab.runner.labs import LabRunner
 
-RECORDED = [lab for lab in all_labs() if lab.variant("broken").recording.exists()]
+RECORDED = [lab for lab in all_labs() if lab.variants and lab.variant("broken").recording.exists()]
 
 
 def flowing(renderable):
