@@ -59,9 +59,12 @@ class Work:
         kept = [op for back, op in enumerate(reversed(made), 1) if self._made[kernel] - back in needed]
         return kept[::-1] if len(kept) >= self._wanted[kernel] else made
 
-    def before(self, first: Call | Operation, second: Call | Operation) -> bool:
-        """Whether something makes `first` end before `second` does: a wait, a stream or an event."""
-        return self._evidence.order.before(first, second)
+    def before(self, first: Call | Operation, second: Call | Operation, *, promised: bool = False) -> bool:
+        """Whether something makes `first` end before `second` does: a wait, a stream or an event.
+
+        `promised` leaves out the waits that the driver merely happens to make, as in a free.
+        """
+        return (self._evidence.promised_order if promised else self._evidence.order).before(first, second)
 
     def depends_on(self, kernel: str) -> bool:
         """Whether the answer goes wrong if no launch of this kernel does anything."""

@@ -7,3 +7,13 @@ def make_inputs(rng):
 
 def expected(inputs):
     return 5 * inputs["sold"] - 3 * inputs["bought"]
+
+
+def review(inputs, answer, trace, work):
+    # The rules don't see the host read pageable memory.
+    calls = [call for call in trace.calls if call.cause != "exit"]
+    for op in trace.operations:
+        is_async = op.direction == "download" and not trace.calls[op.call].synchronous
+        if is_async and op.pageable and not any(work.before(op, call, promised=True) for call in calls):
+            yield "An async download into pageable memory happens to block, which CUDA doesn't promise."
+            return
