@@ -219,8 +219,8 @@ def _next_steps(results: Sequence[Result]) -> Iterator[RenderableType]:
         return
     lab = variants[0].lab
     others = [name for name in lab.variants if all(variant.name != name for variant in variants)]
-    more = f"; `cudalab run {lab.id} --variant NAME` runs {_either(others)}" if others else ""
-    yield hanging(Text("next: ", "bold"), prose(f"`cudalab show {lab.id}` is the lesson{more}."))
+    more = f"; `cudalab run {lab.spelling} --variant NAME` runs {_either(others)}" if others else ""
+    yield hanging(Text("next: ", "bold"), prose(f"`cudalab show {lab.spelling}` is the lesson{more}."))
 
 
 def _either(names: list[str]) -> str:

@@ -34,8 +34,7 @@ def _variant_of(run: SavedRun) -> Variant | None:
 
 
 def load_recording(variant: Variant) -> Trace:
-    language = f" --lang {variant.lab.language}" if variant.lab.port_of else ""
-    again = f"On a GPU, `cudalab verify {variant.lab.id}{language} --record` makes one."
+    again = f"On a GPU, `cudalab verify {variant.lab.spelling} --record` makes one."
     if not variant.recording.exists():
         raise CannotRun(f"{variant.lab.id} {variant.name} has no recording. {again}")
     trace = load_runs(variant.recording)[0].trace
