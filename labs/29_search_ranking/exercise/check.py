@@ -16,9 +16,8 @@ def expected(inputs):
 
 
 def review(inputs, answer, trace, work):
-    for name in ("count_terms", "score"):
-        if any(kernel.name == name and not kernel.asserts for kernel in trace.kernels):
-            yield f"`{name}` must keep its assertion."
+    if any(kernel.name == "count_terms" and not kernel.asserts for kernel in trace.kernels):
+        yield "`count_terms` must keep its assertion."
     if any(trace.streams[op.stream].kind != "non-blocking" for op in work.launches("score")):
         yield "`score` must stay on the engine's stream, with the flags that it has."
 

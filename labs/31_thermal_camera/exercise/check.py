@@ -2,6 +2,8 @@ import math
 
 import numpy as np
 
+GAINS = "make_gains"
+
 
 def make_inputs(rng):
     flat = rng.randint(2000, 3000, (512, 640), np.int32)
@@ -24,22 +26,34 @@ def review(inputs, answer, trace, work):
     if sum(op.kind == "callback" and op.state == "done" for op in in_solve) < len(inputs["lines"]):
         yield "Each line must still be delivered by a callback."
 
-    for op in in_solve:
-        if op.kind == "kernel" and math.prod(op.grid) > 1 and _waits(op, trace):
-            yield f"`{op.name}` ended here, but it might not on a GPU with less room free."
-            return
-    if not any(_searches(op, trace, work) for op in work.launches("make_gains")):
-        yield "The GPU must do all of the calibration, and that includes finding the brightest pixel."
+    kernels = [op for op in in_solve if op.kind == "kernel"]
+    if risky := next((op for op in kernels if math.prod(op.grid) > 1 and _waits(op, trace)), None):
+        yield f"`{risky.name}` ended here, but it might not on a GPU with less room free."
+    elif not any(
+        _searches(op, trace) or _follows_a_search(op, in_solve, work) for op in kernels if op.name == GAINS
+    ):
+        yield "The GPU must find the brightest pixel, and must have found it before any gain is worked out."
 
 
-def _waits(op, trace):
-    return any(loop.kind == "poll" for loop in trace.kernels[op.kernel].loops)
+def _waits(launch, trace):
+    return any(loop.kind == "poll" for loop in trace.kernels[launch.kernel].loops)
 
 
-def _searches(launch, trace, work):
-    """Whether it loops over the picture itself, or needs what an earlier launch found."""
-    if trace.kernels[launch.kernel].loops or len(work.launches(launch.name)) > 1:
+def _searches(launch, trace):
+    """Whether one block goes over the picture twice, or goes on only when told that it is the last."""
+    kernel = trace.kernels[launch.kernel]
+    if math.prod(launch.grid) == 1:
+        return len({loop.line for loop in kernel.loops}) > 1
+    accesses = () if launch.fencing is None else kernel.fencings[launch.fencing].accesses
+    return any(order.role == "ticket" for access in accesses for order in access.orders)
+
+
+def _follows_a_search(launch, operations, work):
+    """Whether it reads what an earlier kernel wrote, or needs that kernel in some other way."""
+    earlier = [op for op in operations if op.id < launch.id]
+    writers = {access.buffer: op for op in earlier for access in op.accesses if access.writes}
+    read = {access.buffer for access in launch.accesses if not access.writes}
+    if any(writers[buffer].kind == "kernel" for buffer in read & writers.keys()):
         return True
-    earlier = [op for op in trace.operations[: launch.id] if op.kind == "kernel"]
-    names = dict.fromkeys(op.name for op in earlier if trace.calls[op.call].start >= trace.solve_began)
-    return any(map(work.depends_on, reversed(names)))
+    names = {op.name for op in earlier if op.kind == "kernel"} - {GAINS, "correct", "smooth"}
+    return any(map(work.depends_on, sorted(names)))
