@@ -103,8 +103,11 @@ def solution(lab: str | None, diff: bool, language: LanguageName | None) -> None
     if console().is_terminal:
         from rich.syntax import Syntax
 
+        from cudalab.report.reflow import reflowed
+
         lexer = "diff" if diff else LANGUAGES[exercise.lab.language].lexer
-        # Long lines are left to the terminal, so that a copy of them is still code.
+        text = reflowed(text, lexer, console().width)
+        # A line that is still too long is left to the terminal, so that a copy of it is still code.
         console().print(Syntax("", lexer, theme="ansi_dark").highlight(text), soft_wrap=True, end="")
     else:
         # Exactly the file, so that it can be saved and run.

@@ -7,7 +7,7 @@ import threading
 
 from cudalab.classroom.checker import Attempt, Checker, attempts_at
 from cudalab.classroom.files import SaveWatcher
-from cudalab.classroom.hints import reveal_hint
+from cudalab.classroom.hints import feedback_on, reveal_hint
 from cudalab.classroom.workspace import require_workspace
 from cudalab.cli.printing import console, notify, say
 from cudalab.errors import CudalabError
@@ -59,7 +59,8 @@ def _wait_for_save(
     say("Enter checks now. Type q and Enter to quit.")
     while (line := keyboard.line_unless_saved(watcher)) == "h" and attempt.workspace:
         try:
-            console().print(hints_report(reveal_hint(attempt.exercise, result, attempt.workspace)))
+            known = feedback_on(attempt.exercise, result, attempt.workspace).hints if result else ()
+            console().print(hints_report(reveal_hint(attempt.exercise, result, attempt.workspace), known))
         except CudalabError as error:
             notify(f"Error: {error}")
     if line == "q":

@@ -50,10 +50,12 @@ def feedback_report(feedback: "Feedback", way_to_hint: str | None) -> Renderable
     return Group(*parts, Trimmed(prose(way, "dim")))
 
 
-def hints_report(feedback: "Feedback") -> RenderableType:
-    """All that have been revealed, so that the newest stays on the screen."""
+def hints_report(feedback: "Feedback", known: Sequence["Hint"] = ()) -> RenderableType:
+    """All that have been revealed, but for those that are `known`, being on the screen already."""
     parts: list[RenderableType] = []
     for number, hint in enumerate(feedback.hints, 1):
+        if hint in known:
+            continue
         lead = (f"{feedback.exercise.lab.id}, hint {number} of {feedback.total}: ", "bold yellow")
         first, *rest = _hint(hint, feedback)
         parts += [Text.assemble(lead, first), *rest, ""]

@@ -63,7 +63,7 @@ def _mark(lab: Lab, standing: Standing) -> tuple[str, str]:
 def _what_next(standing: Standing, first: Lab) -> Iterator[str]:
     lab = standing.next
     if standing.missed:
-        yield f"`cudalab review` asks again the {counted(standing.missed, 'question')} that you missed."
+        yield f"You missed {counted(standing.missed, 'question')}. `cudalab review` asks again."
     if lab is None:
         if standing.passed:
             yield "You have passed every exercise."

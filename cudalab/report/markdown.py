@@ -12,6 +12,7 @@ from rich.text import Text
 from rich.theme import Theme
 
 from cudalab.report.blocks import Trimmed
+from cudalab.report.reflow import reflowed
 from cudalab.report.words import printable
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class _Code(CodeBlock):
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         code = str(self.text).rstrip().expandtabs(4)
+        if console.is_terminal:
+            code = reflowed(code, self.lexer_name, options.max_width)
         if _is_plain(console):
             code = f"```\n{code}\n```"
         # In the terminal's own colours, so that it reads on a light background too.
@@ -90,7 +93,7 @@ class _Page:
 
 
 def markdown_page(text: str) -> RenderableType:
-    """Print it with `crop=False`. Long lines of code are left to the terminal, so a copy is still code."""
+    """Print it with `crop=False`. Code is broken only on a terminal, and only so that it is still code."""
     return _Page(text)
 
 
