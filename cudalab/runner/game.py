@@ -4,11 +4,9 @@ A worker can only go forwards. So positions are kept once seen, and a spare work
 replay the moves when the player leaves the line that the first has taken.
 """
 
-import functools
 import queue
-import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +56,7 @@ class Game:
     """For use from one thread. It starts no process until it is asked for a position."""
 
     def __init__(self, job: Job, options: RunOptions, variant: Variant | None = None) -> None:
-        self.variant = variant
+        self.variant, self.language = variant, job.language
         self._job = replace(job, sim=replace(job.sim, schedule=Schedule(moves=()), asks_for_moves=True))
         self._options = options
         self._workers: list[_Worker] = []
@@ -81,8 +79,11 @@ class Game:
         job = Job(
             backend="sim", program=script, language=language, arguments=tuple(arguments), stall=STALL, sim=sim
         )
-        prepare_simulator(job, functools.partial(print, file=sys.stderr))
         return cls(job, RunOptions())
+
+    def build(self, notify: Callable[[str], object], interrupt: threading.Event | None = None) -> None:
+        """Does, with word of its progress, what would hold the first position up for minutes."""
+        prepare_simulator(self._job, notify, interrupt)
 
     def position(self, moves: Moves) -> Future[GamePosition]:
         """It fails with a CudalabError if the simulator refuses the program, or the moves."""

@@ -154,7 +154,7 @@ class LabRunner:
             # Slow to import.
             from cudalab.runner.libcxx import prepare_for
 
-            prepare_for(program, (), self._notify)
+            prepare_for(program, (), self._notify, interrupt)
         options = self._options or RunOptions(environment=lab_environment(variables), preload=self._preload)
         try:
             trace = execute(job, options, interrupt=interrupt, watcher=watcher, go=go, notify=self._notify)

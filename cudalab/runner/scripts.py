@@ -122,14 +122,16 @@ def trace_script(
         return result
 
 
-def prepare_simulator(job: Job, notify: Callable[[str], object]) -> None:
+def prepare_simulator(
+    job: Job, notify: Callable[[str], object], interrupt: threading.Event | None = None
+) -> None:
     """Does ahead of a run, and with word of its progress, what would hold the worker up for minutes."""
     if job.language != "cuda":
         return
     # Slow to import.
     from cudalab.runner.libcxx import prepare_for
 
-    prepare_for(Path(job.program), job.nvcc_options, notify)
+    prepare_for(Path(job.program), job.nvcc_options, notify, interrupt)
 
 
 def _choose(job: Job, backend: Literal["auto", "gpu", "sim"], notify: Callable[[str], object]) -> Job:
