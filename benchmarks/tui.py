@@ -111,7 +111,7 @@ def first_paint(bytecode: str, *arguments: str) -> float:
 
 async def verdict_delays(app: CudalabApp, lab: str) -> list[float]:
     """The two programs take turns, so the second's wait is counted from the first's verdict."""
-    app.session.lab_states[find_lab(lab)].asked = True
+    app.session.skipped.add(find_lab(lab).id)
     app.screen.go_to(lab)
     await asyncio.sleep(READING_S)
     view, since, delays = app.screen.query_one(LabView), time.perf_counter(), {}

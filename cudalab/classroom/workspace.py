@@ -209,12 +209,6 @@ class Workspace:
     def record_hints(self, exercise: Exercise, *, hints: int, findings: dict[str, int]) -> None:
         self._update(exercise, hints=hints, findings=findings)
 
-    def reveal_hint(self, exercise: Exercise) -> tuple[str, ...]:
-        """One more hint than last time, after those already given."""
-        hints = exercise.declared.hints[: self.progress_of(exercise).hints + 1]
-        self._update(exercise, hints=len(hints))
-        return hints
-
     def replace(self, exercise: Exercise, content: bytes) -> Path | None:
         """Put this in the exercise's file. Returns the backup of what was there, if that was different."""
         path = self.file_of(exercise)

@@ -2,7 +2,9 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -11,6 +13,11 @@ from cudalab.catalog.lab import Lab, diff_variants
 from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.errors import BadInput, CannotRun
 from cudalab.report.predictions import answer_key_markdown, question_markdown
+
+if TYPE_CHECKING:
+    from cudalab.runner.result import Result
+
+    _Draw = Callable[[Sequence[Result]], str]
 
 _DIRECTIVE = re.compile(r"^<!--[ \t]*(program|diff|prediction|timeline)\b(.*?)-->[ \t]*$", re.MULTILINE)
 _RUN_COMMAND = re.compile(r"`cudalab (?:run|play) (lab\d+)(?: --variant ([\w-]+)| --fixed| --broken)?(?=`)")
@@ -41,8 +48,15 @@ def _titled_lesson(lab: Lab) -> str:
     return f"# {lab.id} {lab.name}: {lab.manifest.title}\n\n{lesson_markdown(lab)}"
 
 
-def lesson_markdown(lab: Lab) -> str:
-    """A directive is a line of its own, such as `<!-- diff -->`. Words after its name are variants."""
+def lesson_markdown(lab: Lab, draw: "_Draw | None" = None) -> str:
+    """A directive is a line of its own, such as `<!-- diff -->`. Words after its name are variants.
+
+    `draw` gives what stands for the timelines of some recordings: by default, plain text.
+    """
+    fillers: dict[str, Callable[[Lab, list[str]], str]] = {
+        **_FILLERS,
+        "timeline": partial(_timeline, draw=draw or _plain_timelines),
+    }
 
     def in_language(command: re.Match[str]) -> str:
         is_ported = lab.port_of and command[1] == lab.id and (command[2] or "fixed") in lab.variants
@@ -51,7 +65,7 @@ def lesson_markdown(lab: Lab) -> str:
     def filled(directive: re.Match[str]) -> str:
         names = directive[2].split()
         shown = lab if lab.variants.keys() >= set(names) else lab.original
-        text = _FILLERS[directive[1]](shown, names)
+        text = fillers[directive[1]](shown, names)
         return text if shown is lab or not text else f"In {LANGUAGES[shown.language].title}:\n\n{text}"
 
     return _DIRECTIVE.sub(filled, _RUN_COMMAND.sub(in_language, lab.lesson))
@@ -75,8 +89,7 @@ def _prediction(lab: Lab, _: list[str]) -> str:
     return question_markdown(asked) if (asked := lab.manifest.prediction) else ""
 
 
-def _timeline(lab: Lab, names: list[str]) -> str:
-    from cudalab.report.text import timelines_report
+def _timeline(lab: Lab, names: list[str], draw: "_Draw") -> str:
     from cudalab.runner.labs import LabRunner
 
     variants = [lab.variant(name) for name in names or ("broken", "fixed")]
@@ -85,6 +98,12 @@ def _timeline(lab: Lab, names: list[str]) -> str:
     except CannotRun:
         # A lab that is new or has changed has no recording, and its lesson reads without one.
         return ""
+    return draw(results)
+
+
+def _plain_timelines(results: "Sequence[Result]") -> str:
+    from cudalab.report.text import timelines_report
+
     page = io.StringIO()
     console = Console(file=page, width=_TIMELINE_WIDTH, color_system=None, force_jupyter=False)
     console.print(timelines_report(results))
@@ -100,5 +119,4 @@ _FILLERS: dict[str, Callable[[Lab, list[str]], str]] = {
     "program": _program,
     "diff": _diff,
     "prediction": _prediction,
-    "timeline": _timeline,
 }

@@ -53,7 +53,7 @@ class Board:
             sequel = f" gave the error: {one_line(call.error)}"
         elif call.action == "query":
             sequel = f" answered {'done' if call.ready else 'not done'}"
-        elif is_empty_wait(call, self._trace):
+        elif is_empty_wait(call, self._trace) and not self._run.timeline.discreet:
             sequel = " finds no record of the event, so the stream waits for nothing"
         else:
             sequel = f" returned after {took}" if step.time > call.start else ""
@@ -92,7 +92,9 @@ class Board:
         for stream, queue in queues[:_MOST_OWNERS]:
             yield _title("stream", trace.streams[stream].name), self._queue(queue)
         for event in moment.events[-_MOST_OWNERS:]:
-            yield _title("event", trace.events[event.event].name), [event_entry(event, trace)]
+            state, remark = event_entry(event, trace)
+            entry = state, Text() if self._run.timeline.discreet else remark
+            yield _title("event", trace.events[event.event].name), [entry]
         if more := sum(len(each[_MOST_OWNERS:]) for each in (moment.threads, queues, moment.events)):
             yield Text("…"), [(Text(f"{more:,} more, not shown", "dim"), Text())]
 

@@ -18,6 +18,7 @@ from textual.strip import Strip
 from cudalab.model.trace import Site, Trace
 from cudalab.report.places import in_file
 from cudalab.report.words import one_line, printable
+from cudalab.tui.changes import unified_diff_lines
 
 _GUTTER = 7
 # Terminal colours, which follow the application's theme.
@@ -33,9 +34,6 @@ _THEME = ANSISyntaxTheme(
         ("Name", "Class"): Style(color="blue"),
         ("Literal", "Number"): Style(color="yellow"),
         ("Literal", "String"): Style(color="green"),
-        ("Generic", "Inserted"): Style(color="green"),
-        ("Generic", "Deleted"): Style(color="red"),
-        ("Generic", "Subheading"): Style(dim=True),
     }
 )
 
@@ -44,6 +42,8 @@ _THEME = ANSISyntaxTheme(
 def highlighted(code: str, language: str) -> tuple[Text, ...]:
     """Its lines, which are shared: copy one before changing it."""
     clean = printable(code.replace("\r\n", "\n").removesuffix("\n")).expandtabs(4)
+    if language == "diff":
+        return tuple(unified_diff_lines(clean))
     text = Syntax("", language or "text", theme=_THEME).highlight(clean)
     text.remove_suffix("\n")
     return tuple(Text(text.plain, spans=text.spans).split("\n", allow_blank=True))
@@ -66,6 +66,8 @@ class SourceView(ScrollView, can_focus=True):
         # For each row: its line's number, whether that starts here, and the text.
         self._rows: list[tuple[int, bool, Text]] = []
         self.marked: int | None = None
+        # A line to scroll to the top, once there is a size to do that by.
+        self._top: int | None = None
 
     def show_site(self, site: Site | None, trace: Trace) -> None:
         """With no site, or none in a file that the trace holds, the program with no mark."""
@@ -74,9 +76,12 @@ class SourceView(ScrollView, can_focus=True):
         source = trace.sources.get(file)
         self.show_file(file, source.text if source else "", source.language if source else "", line)
 
-    def show_file(self, name: str, code: str, language: str, marked: int | None = None) -> None:
+    def show_file(
+        self, name: str, code: str, language: str, marked: int | None = None, *, top: int | None = None
+    ) -> None:
+        """It opens with the line `top` first, if that is given."""
         if (name, code, language) != self._file:
-            self._file = None
+            self._file, self._top = None, top
             self._load(name, code, language, marked)
         elif marked != self.marked:
             # At once, so that it is drawn with whatever else has changed.
@@ -96,6 +101,11 @@ class SourceView(ScrollView, can_focus=True):
         self.refresh()
         self.call_after_refresh(self._show_mark)
 
+    @property
+    def top_line(self) -> int | None:
+        """The number of the first line in sight, or of the one that is about to be."""
+        return self._top or next((row[0] for row in self._rows[self.scroll_offset.y :]), None)
+
     def on_resize(self) -> None:
         self._wrap()
         self.call_after_refresh(self._show_mark)
@@ -112,7 +122,7 @@ class SourceView(ScrollView, can_focus=True):
         return strip.apply_style(base).crop_extend(0, width, base)
 
     def _wrap(self) -> None:
-        room = max(self.size.width - _GUTTER - 1, 20)
+        room = max((self.size.width or self.app.size.width) - _GUTTER - 1, 20)
         self._rows = [
             (number, not nth, part)
             for number, line in enumerate(self._code, 1)
@@ -120,7 +130,13 @@ class SourceView(ScrollView, can_focus=True):
         ]
         self.virtual_size = Size(0, len(self._rows))
 
+    def _row_of(self, line: int) -> int:
+        return bisect_left(self._rows, line, key=lambda row: row[0])
+
     def _show_mark(self) -> None:
-        row, height = bisect_left(self._rows, self.marked or 0, key=lambda row: row[0]), self.size.height
+        row, height = self._row_of(self.marked or 0), self.size.height
+        if self._top and self._file and height:
+            self.scroll_to(y=self._row_of(self._top), animate=False, immediate=True)
+            self._top = None
         if self.marked and not 0 < row - self.scroll_offset.y < height - 2:
             self.scroll_to(y=row - (height - 1) // 2, animate=False, immediate=True)

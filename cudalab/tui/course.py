@@ -18,16 +18,23 @@ from textual.widget import Widget
 from cudalab.catalog import all_labs
 from cudalab.catalog.course import course_order
 from cudalab.catalog.lab import Lab
+from cudalab.catalog.languages import LANGUAGES
 from cudalab.report.words import one_line
 from cudalab.tui.background import WorkerOwner, errors_shown
-from cudalab.tui.lab_list import PRIMER, WELCOME, LabList
+from cudalab.tui.lab_list import CLOSING, PRIMER, REVIEW, WELCOME, LabList
 from cudalab.tui.session import BACKEND_NAMES, BackendChanged, ProgressChanged, Session
 from cudalab.tui.welcome import Welcome, place_to_resume
 from cudalab.tui.widgets import KeyBar, Picker, TopBar
 
 # While an arrow key is held, the pages that go by aren't built.
 _SETTLE = 0.08
-_SUBJECTS = {WELCOME: "Asynchronous CUDA, one bug at a time", PRIMER: "Primer"}
+_BADGE_POLL = 0.25
+_SUBJECTS = {
+    WELCOME: "Asynchronous CUDA, bug by bug",
+    PRIMER: "Primer",
+    REVIEW: "Review",
+    CLOSING: "Closing",
+}
 _BACKENDS = {
     "auto": "Automatic: the GPU if it works, else the simulator",
     "gpu": "This machine's GPU",
@@ -70,6 +77,9 @@ class CourseScreen(Screen[None], WorkerOwner):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("l", "labs", "Labs", id="labs", tooltip="Go to the list of labs, or back"),
         Binding("n", "next", "Next lab", show=False, id="next", tooltip="The next lab of the course"),
+        Binding(
+            "p", "language", "Language", show=False, id="language", tooltip="PyCUDA, CUDA C++ or PyTorch"
+        ),
         Binding("b", "backend", "Backend", show=False, id="backend", tooltip="Choose where programs run"),
     ]
 
@@ -78,12 +88,15 @@ class CourseScreen(Screen[None], WorkerOwner):
         self._session = session
         self._labs = {lab.id: lab for lab in all_labs()}
         with errors_shown(self):
+            session.language = session.workspace.language if session.workspace else session.language
             session.read_progress()
         self._list = LabList(session)
         self._content = Container(id="content")
-        self._bar = TopBar(_SUBJECTS[WELCOME], self._badge())
+        self._bar = TopBar(_SUBJECTS[WELCOME], BACKEND_NAMES[session.likely_backend(session.language)])
         # The page in sight, and the one that will be once it is built.
         self.page = self._wanted = WELCOME
+        # The lab in sight, in the language in which it is shown.
+        self._lab: Lab | None = None
 
     def compose(self) -> ComposeResult:
         yield self._bar
@@ -94,8 +107,8 @@ class CourseScreen(Screen[None], WorkerOwner):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        # A worker that finds the GPU unusable changes the backend from its own thread.
-        self.set_interval(0.25, self._show_backend)
+        self._bar.show_languages(self._session.language, LANGUAGES)
+        self._follow_backend()
 
     def go_to(self, page: str, then_press: str = "") -> None:
         self._wanted = page
@@ -110,7 +123,12 @@ class CourseScreen(Screen[None], WorkerOwner):
 
     @on(LabList.OptionSelected, "LabList")
     def _enter(self) -> None:
-        self.go_to(PRIMER if self._list.chosen == WELCOME else self._list.chosen)
+        if self._list.chosen == WELCOME:
+            self.action_next()
+        else:
+            self.go_to(
+                self._list.chosen, then_press="enter" if self._list.chosen == self.page == REVIEW else ""
+            )
 
     @on(ProgressChanged)
     def _show_progress(self) -> None:
@@ -128,16 +146,31 @@ class CourseScreen(Screen[None], WorkerOwner):
             self._list.focus()
 
     def action_next(self) -> None:
-        order = [WELCOME, PRIMER, *(lab.id for lab in course_order()), WELCOME]
-        resumed = place_to_resume(self._session) if self._wanted == WELCOME else None
-        self.go_to(resumed.id if resumed else order[order.index(self._wanted) + 1])
+        order = [WELCOME, PRIMER, *(lab.id for lab in course_order()), CLOSING, WELCOME]
+        resumed = place_to_resume(self._session) if self._wanted in (WELCOME, REVIEW) else None
+        place = 0 if self._wanted == REVIEW else order.index(self._wanted)
+        self.go_to(resumed.id if resumed else order[place + 1])
+
+    @work(group="language")
+    async def action_language(self) -> None:
+        names = list(LANGUAGES)
+        self._session.language = names[(names.index(self._session.language) + 1) % len(names)]
+        self._list.show_progress()
+        if self._lab is None:
+            self._bar.show_languages(self._session.language, LANGUAGES)
+            return
+        was_entered = self.has_class("-entered")
+        await asyncio.shield(self._swap(self.page))
+        if was_entered:
+            async with self._content.lock:
+                self._focus_content()
 
     @work(group="backend", exclusive=True)
     async def action_backend(self) -> None:
         picker = Picker("Backend", "Where should programs run?", _BACKENDS, self._session.choice)
         if choice := await self.app.push_screen_wait(picker):
             self._session.choice = cast("LabBackend", choice)
-            self._show_backend()
+            self._follow_backend()
             for view in self._content.children:
                 view.post_message(BackendChanged())
 
@@ -159,31 +192,48 @@ class CourseScreen(Screen[None], WorkerOwner):
             self.app.simulate_key(then_press)
 
     async def _swap(self, page: str) -> None:
+        """A lab that is shown again, in another language, stays at its tab."""
         async with self._content.batch():
-            self.page = page
-            lab = self._labs.get(page)
+            tabs = (getattr(view, "tab", "") for view in self._content.children if page == self.page)
+            tab = next(tabs, "")
+            self.page, lab = page, self._labs.get(page)
+            self._lab = lab
+            if lab:
+                with errors_shown(self):
+                    self._lab = self._session.shown(lab)
             self._bar.show_subject(f"{lab.id}  {lab.manifest.title}" if lab else _SUBJECTS[page])
+            self._bar.show_languages(self._session.language, lab.languages if lab else LANGUAGES)
             await self._content.remove_children()
-            await self._content.mount(self._view_of(page))
+            await self._content.mount(self._view_of(page, tab))
+        self._follow_backend()
 
-    def _view_of(self, page: str) -> Widget:
+    def _view_of(self, page: str, tab: str) -> Widget:
         # Imported late, and first in a thread: these take longer to import than the first paint may.
-        from cudalab.tui.lab_view import LabView
-        from cudalab.tui.lesson import Primer
+        from cudalab.tui.lab_view import LabView, TaskView
+        from cudalab.tui.lesson import Closing, Primer
+        from cudalab.tui.review import Review
 
-        if page in self._labs:
-            return LabView(self._labs[page], self._session)
-        return Primer() if page == PRIMER else Welcome(self._session)
+        if lab := self._lab:
+            return (LabView if lab.variants else TaskView)(lab, self._session, tab)
+        if page in (PRIMER, CLOSING):
+            return Primer() if page == PRIMER else Closing()
+        return Review(self._session) if page == REVIEW else Welcome(self._session)
 
     def _focus_content(self) -> None:
         self.set_focus(
             next((each for each in self.focus_chain if self._content in each.ancestors), self._list)
         )
+        for view in self._content.children:
+            if enter := getattr(view, "enter", None):
+                enter()
 
-    def _badge(self) -> str:
-        return f"backend: {BACKEND_NAMES[self._session.backend]}"
-
-    def _show_backend(self) -> None:
-        self._bar.show_badge(self._badge())
-        while self._session.notices:
-            self.notify(self._session.notices.pop(), severity="warning", timeout=15, markup=False)
+    @work(group="badge", exclusive=True)
+    async def _follow_backend(self) -> None:
+        """A worker that finds the GPU unusable changes the backend, and reports, from its own thread."""
+        session = self._session
+        while True:
+            language = self._lab.language if self._lab else session.language
+            self._bar.show_badge(BACKEND_NAMES[await asyncio.to_thread(session.backend_for, language)])
+            while session.notices:
+                self.notify(session.notices.pop(0), severity="warning", timeout=15, markup=False)
+            await asyncio.sleep(_BADGE_POLL)

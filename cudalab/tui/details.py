@@ -53,6 +53,8 @@ def span_details(span: Span) -> RenderableType:
     pairs = describe(item, run.timeline)
     if item.on_stream and item.operation is not None:
         pairs = [("queued by" if heading == "source" else heading, text) for heading, text in pairs]
+        if run.timeline.discreet:
+            pairs = [pair for pair in pairs if pair[0] != "bound to"]
         awaited = run.stepper.waited_for(item.operation)
     else:
         awaited = run.stepper.awaited_by(run.trace.calls[item.call])

@@ -1,4 +1,4 @@
-"""What differs between two programs: their Python, their CUDA, and what the compiler made of it."""
+"""What differs between two programs: their source, their kernels, and what the compiler made of it."""
 
 import asyncio
 import difflib
@@ -20,6 +20,7 @@ from cudalab.report.findings import listing_view
 from cudalab.report.places import listing_of
 from cudalab.report.words import one_line
 from cudalab.tui.background import errors_shown
+from cudalab.tui.changes import changed_lines
 from cudalab.tui.code import highlighted, language_of
 from cudalab.tui.pages import Page
 from cudalab.tui.runs import Comparison, FinishedRun
@@ -32,7 +33,7 @@ _SIGNS = {"-": "bold red", "+": "bold green", " ": "dim"}
 @dataclass(frozen=True)
 class Program:
     name: str
-    # The Python file first.
+    # The program first, then its kernel files.
     sources: Mapping[str, str]
     environment: Mapping[str, str]
 
@@ -111,15 +112,17 @@ def _stretches(
             yield [_cells(" ", "⋮", Text())], [_cells(" ", "⋮", Text())]
         for tag, old_start, old_stop, new_start, new_stop in group:
             removed, added = "  " if tag == "equal" else "-+"
+            before, after = old[old_start:old_stop], new[new_start:new_stop]
+            if tag != "equal":
+                before, after = changed_lines([each.plain for each in before], [each.plain for each in after])
             yield (
-                [_cells(removed, str(index + 1), old[index]) for index in range(old_start, old_stop)],
-                [_cells(added, str(index + 1), new[index]) for index in range(new_start, new_stop)],
+                [_cells(removed, str(number), line) for number, line in enumerate(before, old_start + 1)],
+                [_cells(added, str(number), line) for number, line in enumerate(after, new_start + 1)],
             )
 
 
 def _cells(sign: str, number: str, line: Text) -> _Cells:
-    code = Text(line.plain, _SIGNS[sign]) if sign != " " else line.copy()
-    return Text(f"{sign}{number:>4}", _SIGNS[sign]), code
+    return Text(f"{sign}{number:>4}", _SIGNS[sign]), line.copy()
 
 
 def _compiled_loops(runs: list[FinishedRun], width: int) -> Iterator[RenderableType]:

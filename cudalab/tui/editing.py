@@ -19,12 +19,16 @@ from cudalab.storing import replace_file
 from cudalab.tui.background import errors_shown
 from cudalab.tui.widgets import KeyBar, TopBar
 
+_TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro")
 
-async def edit(app: App[object], path: Path) -> None:
+
+async def edit(app: App[object], path: Path, line: int) -> None:
+    """At that line, where we know how to ask for it."""
     if command := editor_command():
-        await _in_terminal(app, [*command, str(path)])
+        place = [f"+{line}"] if Path(command[0]).stem in _TAKE_A_LINE else []
+        await _in_terminal(app, [*command, *place, str(path)])
     else:
-        await app.push_screen_wait(PlainEditor(path, await asyncio.to_thread(read, path)))
+        await app.push_screen_wait(PlainEditor(path, await asyncio.to_thread(read, path), line))
 
 
 def editor_command() -> list[str]:
@@ -63,14 +67,22 @@ class PlainEditor(ModalScreen[None]):
         Binding("escape,ctrl+s", "save", "Save and check", priority=True, id="save"),
     ]
 
-    def __init__(self, path: Path, text: str) -> None:
+    def __init__(self, path: Path, text: str, line: int) -> None:
         super().__init__(classes="editor")
-        self._path, self._text = path, printable(text)
+        self._path, self._text, self._line = path, printable(text), line
 
     def compose(self) -> ComposeResult:
         yield TopBar(self._path.name, "set $EDITOR to use your own")
         yield TextArea.code_editor(self._text, theme="css", soft_wrap=True, compact=True)
         yield KeyBar()
+
+    def on_mount(self) -> None:
+        self.query_one(TextArea).move_cursor((self._line - 1, 0))
+        self.call_after_refresh(self._scroll_to_cursor)
+
+    def _scroll_to_cursor(self) -> None:
+        area = self.query_one(TextArea)
+        area.scroll_to(y=area.wrapped_document.location_to_offset(area.cursor_location).y, animate=False)
 
     async def action_save(self) -> None:
         with errors_shown(self):

@@ -7,21 +7,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-from rich.console import Group, RenderableType
-from rich.text import Text
+from rich.console import RenderableType
 from textual import events, on, work
 from textual.binding import Binding, BindingType
 
 from cudalab.catalog.lab import Lab, Variant
-from cudalab.catalog.manifest import Prediction
-from cudalab.report.blocks import prose
+from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.runner.game import Game
 from cudalab.tui import lesson
+from cudalab.tui.background import errors_shown
 from cudalab.tui.diff_page import DiffPage, Program
 from cudalab.tui.exercise_page import ExercisePage
 from cudalab.tui.live_runs import LiveRuns, with_recordings
 from cudalab.tui.pages import Page, Pages
 from cudalab.tui.play_page import PlayPage
+from cudalab.tui.prediction import SKIPPED, PredictionScreen, prediction_text
 from cudalab.tui.run_page import RunPage
 from cudalab.tui.runs import Comparison, FinishedRun
 from cudalab.tui.session import BackendChanged, ProgressChanged, Session
@@ -29,7 +29,6 @@ from cudalab.tui.step_page import StepPage
 from cudalab.tui.widgets import Picker
 
 _SPOILERS = ("Diff", "Explain", "Play")
-_SKIP = "skip"
 
 
 class LabView(Pages):
@@ -40,7 +39,7 @@ class LabView(Pages):
         Binding("g", "recordings", "Real GPU", id="recordings", tooltip="Show a real GPU's recording too"),
     ]
 
-    def __init__(self, lab: Lab, session: Session) -> None:
+    def __init__(self, lab: Lab, session: Session, tab: str = "") -> None:
         self._lab, self._session, self._state = lab, session, session.lab_states[lab]
         makers: dict[str, Callable[[], Page]] = {
             "Read": partial(lesson.LessonPage, partial(lesson.before_running, lab)),
@@ -49,13 +48,24 @@ class LabView(Pages):
             "Diff": partial(DiffPage, self._programs),
             "Explain": partial(lesson.LessonPage, partial(lesson.after_running, lab)),
         }
-        if lab.exercise:
-            makers["Exercise"] = partial(ExercisePage, lab.exercise, session)
-        if lab.manifest.play:
-            games = {name: Game.of_variant(lab.variant(name)) for name in ("broken", "fixed")}
+        if exercise := lab.exercise or lab.original.exercise:
+            makers["Exercise"] = partial(ExercisePage, exercise, session)
+        if playable := _playable(lab):
+            games = {name: Game.of_variant(playable.variant(name)) for name in ("broken", "fixed")}
             makers["Play"] = partial(PlayPage, games)
-        super().__init__(makers, self._state.comparison or Comparison())
+        tab = "Read" if tab in _SPOILERS and session.must_predict(lab) else tab
+        super().__init__(makers, self._state.comparison or Comparison(), tab)
         self._live_runs = LiveRuns(self._variants)
+
+    def remark_on(self, tab: str) -> str:
+        lab, chosen = self._lab, self._session.language
+        if lab.language != chosen:
+            return _other_language(lab, lab.id, chosen)
+        if tab == "Exercise" and not lab.exercise:
+            return _other_language(lab.original, "The exercise", chosen)
+        if tab == "Play" and _playable(lab) is not lab:
+            return _other_language(lab.original, "The game", chosen)
+        return ""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "cancel":
@@ -130,7 +140,7 @@ class LabView(Pages):
 
     @work(group="live_runs", exclusive=True)
     async def _follow(self, live_runs: LiveRuns) -> None:
-        runner = await asyncio.to_thread(self._session.runner, self._session.choice)
+        runner = await asyncio.to_thread(self._session.runner, self._session.choice_for(self._lab.language))
         async with contextlib.aclosing(live_runs.frames(runner)) as frames:
             async for comparison in frames:
                 self.show(comparison)
@@ -140,17 +150,21 @@ class LabView(Pages):
 
     async def _predicted(self) -> bool:
         """Asks if need be. False if the student went back without an answer."""
-        if self._session.must_predict(self._lab) and (question := self._lab.manifest.prediction):
-            if (answer := await self.app.push_screen_wait(_prediction_picker(question))) is None:
+        if self._session.must_predict(self._lab):
+            if (answer := await self.app.push_screen_wait(PredictionScreen(self._lab))) is None:
                 return False
-            self._state.asked = True
-            self._state.answer = None if answer == _SKIP else int(answer)
+            if answer == SKIPPED:
+                self._session.skipped.add(self._lab.id)
+            else:
+                with errors_shown(self):
+                    await asyncio.to_thread(self._session.record_answer, self._lab, answer)
+                self.post_message(ProgressChanged())
         return True
 
     def _prediction_result(self) -> RenderableType | None:
-        question, answer = self._lab.manifest.prediction, self._state.answer
+        question, answer = self._lab.manifest.prediction, self._session.answer_in(self._lab)
         if question and answer and any(run.name == "broken" for run in self.comparison.finished):
-            return _prediction_text(question, answer)
+            return prediction_text(question, answer)
         return None
 
     def _programs(self) -> list[Program]:
@@ -161,19 +175,30 @@ class LabView(Pages):
         return [self._lab.variant(name) for name in self._state.variants]
 
 
-def _prediction_picker(prediction: Prediction) -> Picker:
-    """It gives a choice's number, or _SKIP."""
-    answers = {str(number): choice for number, choice in enumerate(prediction.choices, 1)}
-    return Picker("Predict", prediction.question, {**answers, _SKIP: "(Skip the question)"})
+class TaskView(Pages):
+    """A mystery or a capstone, which has no programs to compare."""
+
+    def __init__(self, lab: Lab, session: Session, tab: str = "") -> None:
+        self._lab, self._session = lab, session
+        makers: dict[str, Callable[[], Page]] = {
+            "Read": partial(lesson.LessonPage, partial(lesson.task, lab)),
+            "Exercise": partial(ExercisePage, lab.require_exercise(), session),
+        }
+        super().__init__(makers, Comparison(), tab)
+
+    def remark_on(self, tab: str) -> str:
+        lab, chosen = self._lab, self._session.language
+        return "" if lab.language == chosen else _other_language(lab, lab.id, chosen)
 
 
-def _prediction_text(prediction: Prediction, answer: int) -> RenderableType:
-    right = prose(prediction.choices[prediction.answer - 1].rstrip("."), "italic")
-    because = prose(prediction.because)
-    if answer == prediction.answer:
-        return Text.assemble(("✓ You predicted it: ", "bold green"), right, ". ", because)
-    guess = prose(prediction.choices[answer - 1].rstrip("."), "italic")
-    return Group(
-        Text.assemble(("✗ You predicted: ", "bold yellow"), guess, "."),
-        Text.assemble(("✓ The answer: ", "bold green"), right, ". ", because),
+def _playable(lab: Lab) -> Lab | None:
+    """In this language, or else in its own. Games take the simulator, which doesn't run PyTorch."""
+    return next(
+        (each for each in (lab, lab.original) if each.manifest.play and each.language != "torch"), None
+    )
+
+
+def _other_language(shown: Lab, subject: str, chosen: LanguageName) -> str:
+    return (
+        f"{subject} has no {LANGUAGES[chosen].title} version, so this is {LANGUAGES[shown.language].title}."
     )

@@ -41,8 +41,10 @@ class LiveRuns:
 
     async def frames(self, runner: LabRunner) -> AsyncGenerator[Comparison, None]:
         """From `begin` until every run has ended. Cancelling or closing it kills the workers."""
+        # Only PyCUDA's workers stand by. C++'s might begin a build of minutes.
+        stands_by = all(run.variant.lab.language == "pycuda" for run in self._runs)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._begun.wait(), _START_DELAY)
+            await asyncio.wait_for(self._begun.wait(), _START_DELAY if stands_by else None)
         tasks = {asyncio.create_task(run.finish(runner)) for run in self._runs}
         try:
             await self._begun.wait()
@@ -61,7 +63,7 @@ class LiveRuns:
 
 class _LiveRun:
     def __init__(self, variant: Variant, go: threading.Event) -> None:
-        self._variant, self._go = variant, go
+        self.variant, self._go = variant, go
         self._snapshot: Trace | None = None
         self._next_snapshot = 0.0
         self._outcome: Run | None = None
@@ -69,7 +71,7 @@ class _LiveRun:
     async def finish(self, runner: LabRunner) -> None:
         self._outcome = await interruptible(
             lambda interrupt: run_of(
-                self._variant, runner, interrupt=interrupt, watcher=self._watch, go=self._go
+                self.variant, runner, interrupt=interrupt, watcher=self._watch, go=self._go
             )
         )
 
@@ -77,7 +79,8 @@ class _LiveRun:
         if self._outcome:
             return self._outcome
         timeline = lay_out(self._snapshot) if self._snapshot else None
-        return Run(self._variant.name, timeline, self._variant.lab.manifest.timeout)
+        lab = self.variant.lab
+        return Run(self.variant.name, timeline, lab.manifest.timeout, is_built=lab.language == "cuda")
 
     def _watch(self, snapshot: Callable[[], Trace]) -> None:
         if (began := time.monotonic()) >= self._next_snapshot:

@@ -54,19 +54,31 @@ class Pages(Vertical, WorkerOwner):
         *(Binding(str(number), f"open_tab({number})", show=False) for number in range(2, 8)),
     ]
 
-    def __init__(self, makers: Mapping[str, Callable[[], Page]], comparison: Comparison) -> None:
+    def __init__(
+        self, makers: Mapping[str, Callable[[], Page]], comparison: Comparison, tab: str = ""
+    ) -> None:
         super().__init__()
         self._makers = makers
         self._pages: dict[str, Page] = {}
         self._tabs = {name: _Tab(number, name) for number, name in enumerate(makers, 1)}
         self.comparison = comparison
-        self.tab = next(iter(makers))
+        self.tab = tab if tab in makers else next(iter(makers))
+        self._remark = Static(id="remark", markup=False)
 
     def compose(self) -> ComposeResult:
         yield HorizontalGroup(*self._tabs.values(), id="tabs")
+        yield self._remark
+
+    def remark_on(self, tab: str) -> str:
+        """A line to go under the tabs, if any."""
+        return ""
 
     async def on_mount(self) -> None:
         await self.open_tab(self.tab, enter=False)
+
+    def enter(self) -> None:
+        if page := self._pages.get(self.tab):
+            page.enter()
 
     async def action_open_tab(self, number: int) -> None:
         if tab := self.tab_numbered(number):
@@ -80,7 +92,12 @@ class Pages(Vertical, WorkerOwner):
             if tab not in self._pages:
                 self._pages[tab] = self._makers[tab]()
                 await self.mount(self._pages[tab])
+            if not self._pages[tab].children:
+                # The application is closing, and then Textual composes nothing.
+                return
             self.tab = tab
+            self._remark.update(remark := self.remark_on(tab))
+            self._remark.display = bool(remark)
             for name, page in self._pages.items():
                 page.display = name == tab
                 self._tabs[name].set_class(name == tab, "-current")

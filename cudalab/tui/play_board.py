@@ -17,7 +17,7 @@ from cudalab.runner.game import GamePosition
 from cudalab.runner.result import Result
 from cudalab.tui.board import event_entry, held_by, is_empty_wait, words_for
 from cudalab.tui.details import operation_name, operations_named, site_of
-from cudalab.tui.exercise_text import with_keys
+from cudalab.tui.widgets import with_keys
 
 # Of more streams than this, only those with work are listed.
 _MOST_IDLE = 6

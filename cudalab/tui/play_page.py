@@ -21,14 +21,14 @@ from cudalab.report.words import counted, one_line, printable
 from cudalab.runner.game import Game, Moves
 from cudalab.runner.result import Result
 from cudalab.tui.app import BaseApp
+from cudalab.tui.background import interruptible
 from cudalab.tui.code import SourceView
-from cudalab.tui.exercise_text import with_keys
 from cudalab.tui.pages import Page
 from cudalab.tui.play_board import Actor, PlayBoard
-from cudalab.tui.runs import Comparison
+from cudalab.tui.runs import BUILDING, Comparison
 from cudalab.tui.saved import SavedScreen
 from cudalab.tui.values import value_lines
-from cudalab.tui.widgets import KeyBar, TopBar
+from cudalab.tui.widgets import KeyBar, TopBar, with_keys
 
 # Seconds: before a slow move is said to be so, and before a worker follows the player back.
 _SLOW, _SETTLED = 0.3, 0.5
@@ -171,7 +171,8 @@ class PlayPage(Page):
         task = _TASKS.get(name, _OPEN_TASK) if variant and variant.lab.manifest.play else _OPEN_TASK
         label = (f" {one_line(name)} ", "bold reverse"), (" simulation ", "bold yellow")
         self._task_line.update(Text.assemble(*label, " ", task))
-        self._caption.update("Running the set-up…")
+        is_cpp = self._game.language == "cuda"
+        self._caption.update(BUILDING if is_cpp else "Running the set-up…")
         self.boards, self._typed_ahead, self._over = [], deque(), False
         self.refresh_bindings()
         self._actors.clear_options()
@@ -195,6 +196,8 @@ class PlayPage(Page):
     async def _reach(self, moves: Moves) -> None:
         slow = self.set_timer(_SLOW, self._say_that_it_is_slow)
         try:
+            if not moves:
+                await interruptible(functools.partial(self._game.build, self._say_from_thread))
             position = await asyncio.wrap_future(self._game.position(moves))
             if position.result and moves and not self._game.variant and not self._usual:
                 self._usual = await self._run_unheld()
@@ -224,6 +227,9 @@ class PlayPage(Page):
         await asyncio.sleep(_SETTLED)
         position = self.boards[-1].position
         self._game.prepare(() if position.result else position.moves)
+
+    def _say_from_thread(self, line: str) -> None:
+        self.call_later(self._caption.update, Text(line))
 
     def _say_that_it_is_slow(self) -> None:
         if self.boards and self._typed_ahead is not None:

@@ -16,10 +16,10 @@ from cudalab.report.words import one_line
 from cudalab.runner.result import Result
 from cudalab.tui.code import SourceView
 from cudalab.tui.details import run_summary, span_details, span_site
-from cudalab.tui.exercise_text import with_keys
 from cudalab.tui.pages import Page, StepFrom
 from cudalab.tui.runs import Comparison, RunFinding
 from cudalab.tui.timeline import TimelineView
+from cudalab.tui.widgets import with_keys
 from cudalab.tui.witness import WitnessScreen
 
 
@@ -70,13 +70,7 @@ class RunPage(Page):
         self._put("#finding", None)
         self._choices.set_options(map(_one_line_of, self._findings))
         self._choices.display = len(self._findings) > 1
-        self._report.border_title = (
-            "Running"
-            if comparison.in_progress
-            else "No findings · space scrolls"
-            if comparison.finished
-            else ""
-        )
+        self._report.border_title = _title_without_findings(comparison)
         self._report.scroll_home(animate=False)
         self.set_class(bool(comparison.finished), "-sourced")
         if self._findings:
@@ -148,10 +142,12 @@ class RunPage(Page):
         self._source.show_site(found.finding.site, trace)
 
     def _racy(self) -> Result | None:
-        """The run to find witnesses for: that of the current finding first. Only a lab's can be run again."""
+        """The run to find witnesses for: that of the current finding first. It must be one to simulate."""
         findings = self._findings[self._current :] + self._findings
         results = (each.run.result for each in findings if each.finding.racing)
-        return next((result for result in results if result.variant), None)
+        return next(
+            (result for result in results if result.variant and result.variant.lab.language != "torch"), None
+        )
 
     def _lead(self, comparison: Comparison) -> RenderableType | None:
         if not comparison.runs:
@@ -163,6 +159,14 @@ class RunPage(Page):
         place.display = content is not None
         if content != place.content:
             place.update(content or "")
+
+
+def _title_without_findings(comparison: Comparison) -> str:
+    if comparison.in_progress:
+        return "Running"
+    if any(run.result.withheld for run in comparison.finished):
+        return "Not yet · the hints tell what was found"
+    return "No findings · space scrolls" if comparison.finished else ""
 
 
 def _one_line_of(found: RunFinding) -> Content:

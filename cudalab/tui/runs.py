@@ -8,8 +8,10 @@ from cudalab.diagnose.finding import Finding
 from cudalab.model.stepping import Stepper
 from cudalab.model.trace import Trace
 from cudalab.report.summary import name_of
-from cudalab.report.timeline import Axis, Highlight, Item, Timeline, Track, lay_out, lay_out_runs, shared_axis
+from cudalab.report.timeline import Axis, Highlight, Item, Timeline, Track, lay_out_runs, shared_axis
 from cudalab.runner.result import Result
+
+BUILDING = "Building the C++, which takes some seconds the first time…"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Run:
     # Why there is no result and will be none.
     failure: str = ""
     favoured: Highlight = field(default_factory=Highlight)
+    # Its program is compiled before it starts.
+    is_built: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,7 +39,7 @@ class FinishedRun(Run):
     def of(cls, result: Result, timeline: Timeline | None = None) -> Self:
         return cls(
             name_of(result),
-            timeline=timeline or lay_out(result.trace, result.findings),
+            timeline=timeline or lay_out_runs([result])[0],
             favoured=Highlight.of(*result.findings),
             result=result,
             stepper=Stepper(result.trace),

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from cudalab.catalog.lab import Lab
-from cudalab.classroom.workspace import Workspace, open_workspace
+from cudalab.catalog.languages import LanguageName
+from cudalab.classroom.predictions import Predictions
+from cudalab.classroom.workspace import Workspace, next_lab, open_workspace
 from cudalab.runner.backends import first_choice
 
 if TYPE_CHECKING:
@@ -20,12 +22,8 @@ BACKEND_NAMES = {"gpu": "this machine's GPU", "sim": "simulator", "replay": "rec
 
 @dataclass
 class LabState:
-    """How far the student has come in one lab."""
+    """What was last run in one lab, in one language."""
 
-    # The prediction was answered or skipped.
-    asked: bool = False
-    # Counted from 1, as in the manifest.
-    answer: int | None = None
     variants: tuple[str, ...] = ("broken", "fixed")
     comparison: "Comparison | None" = None
 
@@ -36,19 +34,41 @@ class Session:
         self.workspace: Workspace | None = open_workspace()
         # The ids of the labs whose exercise has passed.
         self.passed: set[str] = set()
-        # Why `auto` passed over a GPU, if it did. Any thread may add to it.
+        # From the runners: why `auto` passed over a GPU, or how a long build goes. Any thread may add to it.
         self.notices: list[str] = []
         self.choice = backend
+        self.language: LanguageName = "pycuda"
+        # The ids of the labs whose question was skipped.
+        self.skipped: set[str] = set()
+        # The labs whose question was last answered wrongly, and the one to take next.
+        self.missed: list[Lab] = []
+        self.next: Lab | None = None
+        self._predictions: Predictions | None = None
+        self._unstored: dict[Lab, int] = {}
         self._guess = first_choice(len)
         self._runners: dict[LabBackend, LabRunner] = {}
         self._making = threading.Lock()
 
-    @property
-    def backend(self) -> str:
-        """What the next run will use."""
-        if runner := self._runners.get(self.choice):
-            return runner.backend
-        return self._guess if self.choice == "auto" else self.choice
+    def shown(self, lab: Lab) -> Lab:
+        """In the chosen language if it has that, else in its own."""
+        return lab.in_language(self.language) or lab.original
+
+    def choice_for(self, language: LanguageName) -> "LabBackend":
+        """The simulator doesn't run PyTorch."""
+        return "replay" if (self.choice, language) == ("sim", "torch") else self.choice
+
+    def likely_backend(self, language: LanguageName) -> str:
+        """A guess at `backend_for` that takes no time."""
+        choice = self.choice_for(language)
+        if choice != "auto":
+            return choice
+        return "replay" if (self._guess, language) == ("sim", "torch") else self._guess
+
+    def backend_for(self, language: LanguageName) -> str:
+        """What the next run will use. It may probe the GPU: call it in a thread."""
+        if self.choice == "auto" and (runner := self._runners.get("auto")):
+            return runner.backend_for(language)
+        return self.likely_backend(language)
 
     def runner(self, backend: "LabBackend") -> "LabRunner":
         """Slow the first time, since it imports numpy: call it in a thread."""
@@ -60,15 +80,34 @@ class Session:
             return self._runners[backend]
 
     def read_progress(self) -> None:
-        progress = self.workspace.progress() if self.workspace else {}
-        self.passed = {lab for lab, each in progress.items() if each.passed}
+        """Raises BadInput for a file that is damaged, and what comes after that stays as it was."""
+        self.passed = self.workspace.passed() if self.workspace else set()
+        self._predictions = Predictions()
+        self.missed, self.next = self._predictions.missed(), next_lab(self.workspace)
+
+    def has_begun(self, lab: Lab) -> bool:
+        has_run = any(each.id == lab.id and state.comparison for each, state in self.lab_states.items())
+        return has_run or self.answer_in(lab) is not None
 
     def must_predict(self, lab: Lab) -> bool:
-        return bool(lab.manifest.prediction) and not self.lab_states[lab].asked and lab.id not in self.passed
+        is_excused = lab.id in self.skipped or lab.id in self.passed
+        return bool(lab.manifest.prediction) and not is_excused and self.answer_in(lab) is None
+
+    def answer_in(self, lab: Lab) -> int | None:
+        """The number of the choice that was last predicted, today or before."""
+        stored = self._predictions.choice_in(lab) if self._predictions else None
+        return self._unstored.get(lab, stored)
+
+    def record_answer(self, lab: Lab, choice: int) -> None:
+        """If it can't be stored, this raises, and the answer lasts while the application is open."""
+        self._unstored[lab] = choice
+        Predictions().record(lab, choice)
+        del self._unstored[lab]
+        self.read_progress()
 
 
 class ProgressChanged(Message):
-    """A lab was run, or an exercise was checked."""
+    """A question was answered, a lab was run, or an exercise was checked."""
 
 
 class BackendChanged(Message, bubble=False):

@@ -21,9 +21,10 @@ step through it, and then mend one yourself.
 _KEYS = """\
 [b $accent]↑ ↓ enter[/]  choose a page on the left
 [b $accent]ctrl+p   [/]  search the labs
+[b $accent]p        [/]  PyCUDA, CUDA C++ or PyTorch
 [b $accent]?        [/]  every key, wherever you are
 """
-_MARKS = "\n[dim]★ core track   ◐ run   ✓ exercise passed[/]"
+_MARKS = "\n[dim]▶ next   ◐ begun   ✓ exercise passed[/]"
 
 
 class Welcome(VerticalScroll):
@@ -44,7 +45,8 @@ class Welcome(VerticalScroll):
 
     def _first_move(self) -> str:
         lab = place_to_resume(self._session)
-        passed = f"You have passed {len(self._session.passed)} of {len(all_labs())}. " if lab else ""
+        done = [each.id in self._session.passed for each in all_labs() if each.exercise]
+        passed = f"You have passed {sum(done)} of {len(done)}. " if any(done) else ""
         move = f"to go on with {lab.id}" if lab else "to begin with the primer"
         return f"{passed}[b]Press [$accent reverse] n [/] {move}.[/]\n"
 
@@ -54,6 +56,5 @@ class Welcome(VerticalScroll):
 
 
 def place_to_resume(session: Session) -> Lab | None:
-    """None for a student who has passed nothing yet, or everything."""
-    waiting = (lab for lab in course_order() if lab.id not in session.passed)
-    return next(waiting, None) if session.passed else None
+    """None for a student who has not begun, or has passed everything."""
+    return session.next if session.passed or any(map(session.has_begun, all_labs())) else None

@@ -1,6 +1,7 @@
 """Widgets that the screens share: the top and bottom bars, a picker, and the list of keys."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import ClassVar
 
 from rich.table import Table
@@ -14,10 +15,19 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
+from cudalab.catalog.languages import LANGUAGES, LanguageName
 from cudalab.report.blocks import hanging, prose
 from cudalab.report.words import one_line
 
 _ROOM_FOR_SPACES = 110
+
+
+def with_keys(sentence: str) -> Text:
+    """Picks out each key, which is written as in "Press <r>"."""
+    parts = enumerate(re.split("[<>]", sentence))
+    return Text.assemble(
+        *((f" {part} ", "bold reverse green") if index % 2 else part for index, part in parts)
+    )
 
 
 class KeyBar(Footer):
@@ -34,19 +44,36 @@ class TopBar(Horizontal):
     def __init__(self, subject: str, badge: str) -> None:
         super().__init__()
         self._subject = Static(Content(one_line(subject)), id="subject")
+        self._languages = Static(id="languages")
         self._badge = Static(Content(badge), id="badge")
 
     def compose(self) -> ComposeResult:
         yield Static("cudalab", id="brand")
         yield self._subject
+        yield self._languages
         yield self._badge
 
     def show_subject(self, subject: str) -> None:
         self._subject.update(Content(one_line(subject)))
 
+    def show_languages(self, chosen: LanguageName, offered: Collection[LanguageName]) -> None:
+        """Those on offer, with the chosen one in brackets, and struck out if it is not among them."""
+        names = [Content.styled("p", "bold $accent")]
+        for name, language in LANGUAGES.items():
+            style = "bold $foreground" if name == chosen else ""
+            title = f"[{language.title}]" if name == chosen else language.title
+            if name in offered or name == chosen:
+                names.append(Content.styled(title, style if name in offered else "bold strike $warning"))
+        self._languages.update(Content(" ").join(names))
+
     def show_badge(self, badge: str) -> None:
         if self._badge.content != Content(badge):
             self._badge.update(Content(badge))
+
+
+def numbered_options(answers: Mapping[str, str]) -> Iterator[Option]:
+    for number, (key, text) in enumerate(answers.items(), 1):
+        yield Option(hanging(prose(f"{number}  ", "bold"), prose(text)), key)
 
 
 class Picker(ModalScreen[str | None]):
@@ -63,11 +90,7 @@ class Picker(ModalScreen[str | None]):
             box.border_title = Content(self._title)
             box.border_subtitle = f"1-{len(self._answers)} or ↑ ↓ enter · esc goes back"
             yield Static(prose(self._question, "bold"))
-            numbered = enumerate(self._answers.items(), 1)
-            options = (
-                Option(hanging(prose(f"{n}  ", "bold"), prose(text)), key) for n, (key, text) in numbered
-            )
-            yield OptionList(*options, compact=True)
+            yield OptionList(*numbered_options(self._answers), compact=True)
 
     def on_mount(self) -> None:
         if self._current in self._answers:

@@ -12,7 +12,7 @@ from running import is_gone
 
 from cudalab.catalog import LABS_VARIABLE, find_lab
 from cudalab.tui.app import CudalabApp
-from cudalab.tui.lab_view import LabView
+from cudalab.tui.pages import Pages
 from cudalab.tui.play_page import PlayApp
 from cudalab.tui.runs import Comparison
 from cudalab.tui.saved import SavedApp
@@ -42,6 +42,10 @@ class User:
         await self.sees("esc goes back")
         await self.press(key)
 
+    async def predicts(self, key):
+        await self.sees("Skip the question")
+        await self.press(key)
+
     async def gets_results(self):
         await self.until(lambda: self.lab.comparison.runs and not self.lab.comparison.in_progress)
         return self.lab.comparison
@@ -51,11 +55,21 @@ class User:
 
     @property
     def lab(self):
-        return self.app.screen_stack[0].query_one(LabView)
+        return self.app.screen_stack[0].query_one(Pages)
 
     @property
     def screen(self):
         return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
+
+    def words_in(self, **style):
+        """The runs of text on the screen that have this style."""
+        strips = self.app.screen._compositor.render_strips()
+        return [
+            segment.text.strip()
+            for strip in strips
+            for segment in strip.simplify()
+            if segment.text.strip() and all(getattr(segment.style, key) == style[key] for key in style)
+        ]
 
     @property
     def workers(self):

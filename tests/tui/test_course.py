@@ -6,6 +6,7 @@ from pathlib import Path
 from textual.widget import Widget
 from textual.worker import WorkerState
 
+from cudalab.catalog import page
 from cudalab.catalog.course import course_order
 from cudalab.classroom.workspace import Workspace
 from cudalab.tui.lesson import LessonPage
@@ -29,8 +30,18 @@ async def test_a_returning_student_sees_their_progress_and_goes_on_from_there(co
     workspace.record_check(first.exercise, passed=True)
     async with course("replay") as user:
         await user.sees(f"✓ {first.id}")
+        assert any(f"▶ {second.id} " in line and "next" in line for line in user.screen.splitlines())
         await user.press("n")
         await user.until(lambda: user.app.screen.page == second.id)
+
+
+async def test_the_list_is_in_the_courses_order_and_ends_with_the_closing_page(course):
+    async with course("replay") as user:
+        listed = [option.id for option in user.find("LabList").options if option.id]
+        assert listed == ["welcome", "primer", "review", *(lab.id for lab in course_order()), "closing"]
+        await user.opens(listed[-2])
+        await user.press("n")
+        await user.sees(page("closing").splitlines()[0].strip("# "))
 
 
 async def test_damaged_progress_is_reported(course):
@@ -59,8 +70,8 @@ async def test_a_narrow_screen_gives_the_lab_all_its_width_until_the_list_is_ask
 
 async def test_r_runs_the_lab_that_is_chosen_in_the_list(course):
     async with course("replay") as user:
-        await user.press("end", "r")
-        await user.sees("esc goes back")
+        await user.press("end", "up", "r")
+        await user.sees("Skip the question")
         assert user.app.screen_stack[0].page == "lab901"
 
 

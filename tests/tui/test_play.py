@@ -1,14 +1,13 @@
 import pytest
 from running import cudalab, write_program
 
-from cudalab.catalog import find_lab
 from cudalab.runner.game import Game
 
 
 @pytest.mark.slow
 async def test_a_student_breaks_the_broken_program_takes_it_back_and_tries_the_fixed_one(course):
     async with course("replay") as user:
-        user.app.session.lab_states[find_lab("lab8")].asked = True
+        user.app.session.skipped.add("lab8")
         await user.opens("lab8")
         await user.press("7")
         await user.sees("not written yet")
@@ -52,7 +51,7 @@ async def test_a_script_with_no_assertion_is_broken_when_its_output_changes(play
 @pytest.mark.slow
 async def test_the_step_page_shows_the_values_of_a_simulated_run(course):
     async with course() as user:
-        user.app.session.lab_states[find_lab("lab8")].asked = True
+        user.app.session.skipped.add("lab8")
         await user.opens("lab8")
         await user.press("r")
         await user.gets_results()

@@ -49,4 +49,5 @@ async def test_the_diff_has_the_cuda_and_both_compiled_loops(saved):
         await user.sees("a.py and b.py: no difference")
         lines = user.screen.splitlines()
         assert any("count(int *flag)" in line and "count(volatile int *flag)" in line for line in lines)
+        assert "volatile" in user.words_in(reverse=True)
         assert any(line.count("the load") == 2 and "outside the loop" in line for line in lines)

@@ -17,7 +17,8 @@ from cudalab.classroom.workspace import Workspace
 from cudalab.model.file import SavedRun, save_runs
 
 pty = pytest.importorskip("pty", reason="needs a POSIX terminal")
-END = "\x1b[F"
+# End, and up from the closing page.
+LAST_LAB = "\x1b[F\x1b[A"
 LEAVES_THE_SCREEN = b"\x1b[?1049l"
 
 
@@ -61,8 +62,8 @@ class Terminal:
 def test_leaving_during_a_run_ends_every_process_and_restores_the_terminal(toy, way):
     toy.variant("broken").program.write_text(toy.variant("endless").program.read_text())
     with contextlib.closing(Terminal()) as terminal:
-        terminal.on_seeing("Start here", END + "r")
-        terminal.on_seeing("Skip the question", "3")
+        terminal.on_seeing("Start here", LAST_LAB + "r")
+        terminal.on_seeing("Skip the question", "s")
         wait_until(Path("began").exists)
         family = psutil.Process(terminal.process.pid).children(recursive=True)
         if way is signal.SIGTERM:
@@ -73,7 +74,7 @@ def test_leaving_during_a_run_ends_every_process_and_restores_the_terminal(toy, 
         assert family
         assert all(map(is_gone, family))
         assert LEAVES_THE_SCREEN in terminal.output
-        assert b"Traceback" not in terminal.output
+        assert b"Traceback" not in terminal.output, terminal.output.decode().rpartition("?1049l")[2]
 
 
 @pytest.mark.slow
@@ -82,7 +83,7 @@ def test_the_students_editor_gets_the_terminal_and_its_save_is_checked(toy, monk
     editor = "import shutil, sys; input('editing' + '>'); shutil.copyfile(*sys.argv[1:])"
     monkeypatch.setenv("EDITOR", f'"{sys.executable}" -c "{editor}" "{toy.exercise.solution}"')
     with contextlib.closing(Terminal()) as terminal:
-        terminal.on_seeing("Start here", END + "6")
+        terminal.on_seeing("Start here", LAST_LAB + "6")
         terminal.on_seeing("Not yet", "e")
         terminal.on_seeing("editing>", "\n")
         terminal.on_seeing("Passed", "q")

@@ -18,7 +18,7 @@ from cudalab.report.timeline.items import NOTHING
 from cudalab.report.timeline.notes import notes_under
 from cudalab.report.timeline.symbols import QUEUED, SYMBOLS
 from cudalab.tui.runs import Comparison, Run, RunFinding, Span
-from cudalab.tui.timeline.layout import TimelineLine, heading, plan_lines, verdict
+from cudalab.tui.timeline.layout import TimelineLine, heading, plan_lines, verdict_lines
 
 _WIDEST_NAME = 14
 # Tracks are spaced out only if they then take no more of the screen than this.
@@ -43,6 +43,7 @@ class TimelineCanvas(ScrollView):
         self.plan: list[TimelineLine] = []
         self.margin = 0
         self._roomy = False
+        self._planned_width = 0
         self._rows: dict[Track, Row] = {}
         self._base = self._band = Style()
 
@@ -54,7 +55,7 @@ class TimelineCanvas(ScrollView):
         self.on_resize()
 
     def on_resize(self) -> None:
-        width = self.scrollable_content_region.width
+        width = self._planned_width = self.scrollable_content_region.width
         whole = Viewport.whole(self.comparison.axis, max(width - self.margin, 10))
         self.plan = list(plan_lines(self.comparison, whole, width, roomy=True))
         self._roomy = (
@@ -102,7 +103,10 @@ class TimelineCanvas(ScrollView):
         if line is None:
             strip = self._strip(Text(" " * self.margin) + draw_ruler(self.viewport)) if y == 0 else Strip([])
         elif line.track is None:
-            words = {"heading": heading(line.run, width), "verdict": verdict(line.run)}.get(line.kind, Text())
+            words = heading(line.run, width) if line.kind == "heading" else Text()
+            if line.kind == "verdict":
+                # A scroll bar may have come or gone since the lines were planned.
+                words = verdict_lines(line.run, self._planned_width)[line.nth]
             words.truncate(width, overflow="ellipsis")
             strip = self._strip(words)
             if line.kind != "gap":

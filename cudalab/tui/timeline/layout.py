@@ -1,5 +1,6 @@
 """Which line of the widget shows what, and each run's heading. Neither depends on zoom or selection."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -9,10 +10,11 @@ from cudalab.report.summary import evidence_label, headline_of, verdict_of
 from cudalab.report.timeline import Track, Viewport, draw_row
 from cudalab.report.timeline.notes import notes_under
 from cudalab.report.words import one_line
-from cudalab.tui.runs import Comparison, FinishedRun, Run
+from cudalab.tui.runs import BUILDING, Comparison, FinishedRun, Run
 
 # Of a run with more tracks, none is drawn until it is in sight.
 _MOST_MEASURED = 24
+_MOST_VERDICT_LINES = 3
 _COUNTDOWN_CELLS = 10
 _COLOURS = {"ok": "green", "slow": "yellow"}
 
@@ -21,7 +23,7 @@ class TimelineLine(NamedTuple):
     kind: Literal["heading", "verdict", "track", "notes", "gap"]
     run: Run
     track: Track | None = None
-    # Which of the track's lines of notes it is.
+    # Which line of the verdict, or of the track's notes, it is.
     nth: int = 0
 
 
@@ -30,8 +32,7 @@ def plan_lines(comparison: Comparison, whole: Viewport, width: int, *, roomy: bo
         if roomy and run is not comparison.runs[0]:
             yield TimelineLine("gap", run)
         yield TimelineLine("heading", run)
-        if not has_room(run, width):
-            yield TimelineLine("verdict", run)
+        yield from (TimelineLine("verdict", run, nth=nth) for nth in range(len(verdict_lines(run, width))))
         if roomy:
             yield TimelineLine("gap", run)
         for track in run.timeline.tracks if run.timeline else ():
@@ -54,18 +55,28 @@ def _lines_of_notes(run: Run, track: Track, whole: Viewport) -> int:
 
 
 def heading(run: Run, width: int) -> Text:
-    """Its name and where it came from, with the verdict between them if there is room."""
+    """Its name and where it came from, and between them the verdict, or just its first word."""
     name = Text(f" {run.name} ", "bold reverse")
     name.truncate(width // 2, overflow="ellipsis")
-    middle = verdict(run) if has_room(run, width) else Text()
-    line = Text.assemble(name, " ", middle, "  " if middle else "")
+    word, rest = _verdict(run)
+    line = Text.assemble(name, " ", word, rest if _has_room(run, width) else "", "  ")
     label = evidence(run)
     label.truncate(max(1, width - line.cell_len), overflow="ellipsis")
-    return Text.assemble(line, " " * (width - line.cell_len - label.cell_len if middle else 0), label)
+    return Text.assemble(line, " " * (width - line.cell_len - label.cell_len), label)
 
 
-def has_room(run: Run, width: int) -> bool:
-    return len(run.name) + verdict(run).cell_len + evidence(run).cell_len + 5 <= width
+def verdict_lines(run: Run, width: int) -> list[Text]:
+    """What the heading has no room for."""
+    if _has_room(run, width):
+        return []
+    rest = _verdict(run)[1]
+    rest = rest[len(rest) - len(rest.plain.lstrip(": ")) :]
+    lines = textwrap.wrap(rest.plain, max(width, 20), max_lines=_MOST_VERDICT_LINES, placeholder="…")
+    return [rest] if len(lines) == 1 else list(map(Text, lines))
+
+
+def _has_room(run: Run, width: int) -> bool:
+    return len(run.name) + sum(part.cell_len for part in (*_verdict(run), evidence(run))) + 5 <= width
 
 
 def evidence(run: Run) -> Text:
@@ -75,17 +86,16 @@ def evidence(run: Run) -> Text:
     return Text(one_line(evidence_label(trace)), "yellow" if trace.backend == "sim" else "cyan")
 
 
-def verdict(run: Run) -> Text:
+def _verdict(run: Run) -> tuple[Text, Text]:
+    """Its first word, and the rest."""
     if isinstance(run, FinishedRun):
         outcome = headline_of(run.result)
-        return Text.assemble(
-            (outcome.upper(), f"bold {_COLOURS.get(outcome, 'red')}"), verdict_of(run.result)
-        )
+        return Text(outcome.upper(), f"bold {_COLOURS.get(outcome, 'red')}"), Text(verdict_of(run.result))
     if run.failure:
-        return Text.assemble(("NO RESULT", "bold red"), f": {one_line(run.failure)}")
+        return Text("NO RESULT", "bold red"), Text(f": {one_line(run.failure)}")
     if run.timeline is None:
-        return Text("starting…", "dim")
+        return Text(BUILDING if run.is_built else "Starting…", "dim"), Text()
     left = max(0, run.limit - run.timeline.trace.ending.running_time / 1e9)
     cells_left = round(_COUNTDOWN_CELLS * left / run.limit)
     countdown = "━" * cells_left + "╌" * (_COUNTDOWN_CELLS - cells_left)
-    return Text.assemble(("RUNNING", "bold"), "  watchdog ", (countdown, "yellow"), f" {left:.1f} s left")
+    return Text("RUNNING", "bold"), Text.assemble("  watchdog ", (countdown, "yellow"), f" {left:.1f} s left")

@@ -1,0 +1,5 @@
+import torch
+
+seen = torch.ones(1 << 20, device="cuda").to("cpu", non_blocking=True)
+torch.cuda.synchronize()
+assert seen[-1] == 1
