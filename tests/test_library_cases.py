@@ -14,11 +14,14 @@ from pathlib import Path
 
 import pytest
 from following import follow
+from report_samples import shown
 
+from cudalab.catalog import lab_teaching
 from cudalab.cpp.build import may_need_libcxx
 from cudalab.errors import CannotRun
 from cudalab.model.file import load_runs, save_runs
 from cudalab.report.export import to_html_fragment
+from cudalab.report.text import run_report
 from cudalab.runner.judge import judge
 from cudalab.runner.scripts import trace_script
 
@@ -103,6 +106,26 @@ def test_a_recorded_case(program):
     result = recorded(program)
     check(result, EXPECTED[program])
     assert all(finding.rule in to_html_fragment([result]) for finding in result.findings)
+
+
+@pytest.mark.parametrize(
+    ("program", "lab"),
+    [
+        ("libraries/torch_missing_record_stream.py", "lab13"),
+        ("cuda/unchecked_launch.cu", "lab21"),
+        ("cuda/free_async_too_early.cu", "lab22"),
+        ("libraries/torch_item_during_capture.py", "lab23"),
+        ("cuda/graph_misses_a_stream.cu", "lab23"),
+    ],
+)
+def test_a_finding_points_at_its_lab(program, lab):
+    (finding,) = recorded(CASES / program).findings
+    assert lab_teaching(finding.rule, finding.topic).id == lab
+
+
+def test_a_launch_of_a_graph_is_listed_with_the_length_of_all_its_work():
+    report = shown(run_report([recorded(CASES / "cuda/graph_fork_join.cu")]))
+    assert re.search(r"cudaGraphLaunch.* ran 37\.9 ms", report)
 
 
 @pytest.mark.sampled(one_in=3)

@@ -3,11 +3,12 @@
 import statistics
 from collections.abc import Iterable
 
+from msgspec.structs import replace
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from cudalab.model.trace import Call, Operation
+from cudalab.model.trace import WORK, Call, Operation
 from cudalab.report.places import call_text, short_place
 from cudalab.report.timeline import Timeline
 from cudalab.report.timeline.items import Kind
@@ -73,7 +74,7 @@ class CallTable:
         return length if len(operations) > 1 else f"{length} at {duration(first.start - self._timeline.zero)}"
 
     def _operations(self, calls: list[Call]) -> list[Operation]:
-        return [self._trace.operations[call.operation] for call in calls if call.operation is not None]
+        return [_as_one(queued) for call in calls if (queued := self._trace.queued_by(call))]
 
     def _weight(self, calls: list[Call]) -> int:
         """What failed or never ended counts as lasting for the whole run."""
@@ -97,6 +98,16 @@ def _grouped(timeline: Timeline) -> list[tuple[Kind, list[Call]]]:
                 call
             )
     return list(groups.values())
+
+
+def _as_one(queued: list[Operation]) -> Operation:
+    """What one call queued. A graph lasts from the first start of its work to the last end."""
+    work = [each for each in queued if each.kind in WORK]
+    if len(work) < 2:
+        return (work or queued)[0]
+    start = min((each.start for each in work if each.start is not None), default=None)
+    unended = next((each for each in work if each.end is None), None)
+    return replace(unended or max(work, key=lambda each: each.end or 0), start=start)
 
 
 def _on_host(kind: Kind, calls: list[Call]) -> str:
