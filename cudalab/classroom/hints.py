@@ -95,8 +95,11 @@ def _finding_and_fix(findings: tuple[Finding, ...]) -> tuple[Hint, Hint]:
 
 
 def _most_pressing_first(result: Result) -> tuple[Finding, ...]:
-    def rank(finding: Finding) -> tuple[bool, bool]:
-        return reason_from(finding) not in result.surprises, finding.severity != "error"
+    """The cause of the symptom leads, so in a run that is only slow, findings about speed do."""
+
+    def rank(finding: Finding) -> tuple[bool, ...]:
+        is_beside_the_point = result.outcome == "slow" and _threatens_values(finding)
+        return is_beside_the_point, reason_from(finding) not in result.surprises, finding.severity != "error"
 
     return tuple(sorted(result.findings, key=rank))
 
@@ -138,6 +141,10 @@ def _concealed(result: Result, hints: tuple[Hint, ...]) -> Result:
 def _unseen_symptom(result: Result) -> str:
     """For a file that fails only because of what was found."""
     faults = (finding for finding in result.findings if reason_from(finding) in result.surprises)
-    if any(each.severity == "error" or each.racing or RULES[each.rule].fails_exercise for each in faults):
+    if any(map(_threatens_values, faults)):
         return "the values are right this time, but nothing guarantees it: the program still has a bug"
     return "the values are right, but the run still shows a mistake of the kind that this exercise is about"
+
+
+def _threatens_values(finding: Finding) -> bool:
+    return finding.severity == "error" or bool(finding.racing) or RULES[finding.rule].fails_exercise

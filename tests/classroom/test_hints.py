@@ -3,6 +3,7 @@ import io
 
 import pytest
 from msgspec.structs import replace
+from mysteries import BUGS, mended
 from rich.console import Console
 
 from cudalab.catalog import all_labs, find_lab
@@ -145,3 +146,15 @@ def test_no_first_check_names_a_rule_or_a_lab_to_read(lab, workspace):
     assert "not yet" in page and feedback.result.surprises
     spoilers = [*RULES, "See lab", "No findings", *(finding.message for finding in result.findings)]
     assert [each for each in spoilers if each in page.replace(lab.name, "")] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lab", BUGS)
+def test_each_bug_of_a_real_mystery_takes_a_hint_of_its_own(lab, workspace):
+    exercise, path = find_lab(lab).exercise, workspace.folder / "attempt.py"
+    for count, bug in enumerate(BUGS[lab]):
+        path.write_text(mended(lab, BUGS[lab][:count]))
+        result = check_file(exercise, path, LabRunner("sim"))
+        assert feedback_on(exercise, result, workspace).result.findings == ()
+        shown_then = after_hints(9, exercise, result, workspace).result.findings
+        assert {finding.rule for finding in shown_then} == {bug.finding.partition("/")[0]}
