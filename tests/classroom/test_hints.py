@@ -118,6 +118,13 @@ def test_a_pass_withholds_nothing(failed):
     assert feedback_on(EXERCISE, passed, None).result is passed
 
 
+def test_a_capstone_that_passes_shows_its_score(failed):
+    capstone = Lab(EXERCISE.lab.folder, replace(EXERCISE.lab.manifest, kind="capstone")).exercise
+    passed = with_findings(failed, exercise=capstone, outcome="ok", reason="it scores 98%")
+    assert shown(check_line(passed)).endswith("it scores 98%")
+    assert shown(feedback_report(feedback_on(capstone, passed, None), None)).endswith("- it scores 98%")
+
+
 def test_hints_revealed_by_an_earlier_release_stay_revealed(failed, workspace):
     progress = '{"format": 1, "exercises": {"lab8": {"hints": 3}}}'
     (workspace.folder / ".cudalab/progress.json").write_text(progress)
