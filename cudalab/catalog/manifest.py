@@ -23,6 +23,16 @@ class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
     pass
 
 
+class Stage(_Table, frozen=True, kw_only=True):
+    """A step that each item of a job goes through: a kernel, or host work of that name."""
+
+    name: str
+    on: Literal["host", "gpu"]
+    ms: Annotated[float, Meta(ge=2, le=60_000)]
+    # How many items it may have at a time.
+    at_once: Annotated[int, Meta(ge=1)] = 1
+
+
 class Goal(_Table, frozen=True, kw_only=True):
     """A run whose `measure`, a share between 0 and 1, is under `at_least` is slow."""
 
@@ -37,6 +47,18 @@ class Goal(_Table, frozen=True, kw_only=True):
         "ideal-time",
     ]
     at_least: Annotated[float, Meta(gt=0, le=1)]
+    # For "ideal-time", the job: so many items, of which at most `in_flight` are begun and unfinished.
+    stages: tuple[Stage, ...] = ()
+    items: Annotated[int, Meta(ge=1, le=10_000)] = 1
+    in_flight: Annotated[int, Meta(ge=1)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.measure == "ideal-time" and not self.stages:
+            raise ValueError("the measure ideal-time needs `stages`")
+        if self.measure != "ideal-time" and (self.stages or self.items > 1 or self.in_flight):
+            raise ValueError("`stages`, `items` and `in-flight` are only for the measure ideal-time")
+        if len({stage.name for stage in self.stages}) < len(self.stages):
+            raise ValueError("each of the `stages` needs a name of its own")
 
 
 class VariantTable(_Table, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from cudalab.catalog.lab import Exercise, Lab
@@ -19,6 +19,7 @@ from cudalab.classroom.work import Work
 from cudalab.errors import CannotRun
 from cudalab.model.intervals import interval_of
 from cudalab.record.journal.job import SimOptions
+from cudalab.runner.ideal_time import Scoring, score_run
 from cudalab.runner.judge import against_goal, judge, surprises
 from cudalab.runner.labs import LabRunner, LabTask
 from cudalab.runner.result import Result
@@ -77,17 +78,24 @@ class ExerciseCheck:
 
     def result(self) -> Result:
         judged, (outcome, reason) = self._judged, self._outcome()
-        missed = [] if outcome == "ok" else [reason]
-        sound = not missed and not any(disqualifying(self._exercise, judged, failed=False))
+        missed, score = [] if outcome == "ok" else [reason], self._scoring.score
+        # A score short of the goal earns marks too, so it must stand up to the later runs.
+        earns = not missed or bool(score and score.progress)
+        sound = earns and not any(disqualifying(self._exercise, judged, failed=False))
         with _begun(self._failure_in_a_later_run, at_once=sound and self._side_by_side) as later_failure:
             unmet = self._unmet_requirements()
             faults = [*missed, *disqualifying(self._exercise, judged, failed=bool(missed or unmet)), *unmet]
-            if self._work and not faults:
-                faults = list(self._work.shortfalls())
+            if self._work and earns and faults == missed:
+                faults += self._work.shortfalls()
                 if failure := later_failure():
                     return failure
         return dataclasses.replace(
-            judged, exercise=self._exercise, outcome=outcome, reason=reason, surprises=tuple(faults)
+            judged,
+            exercise=self._exercise,
+            outcome=outcome,
+            reason=reason,
+            surprises=tuple(faults),
+            score=score,
         )
 
     def does_the_work(self) -> bool:
@@ -102,17 +110,27 @@ class ExerciseCheck:
             return self._judged.outcome, self._judged.reason
         if not self._work:
             return "wrong", next(self._key.mismatches(self._run.answer))
-        if not (goal := self._exercise.declared.goal):
+        if score := self._scoring.score:
+            return "ok" if score.progress == 1 else "slow", score.in_words()
+        if not (goal := self._exercise.declared.goal) or self._scoring.faults:
             return "ok", "the values are right"
         verdicts = [against_goal(view, goal) for view in self._work.views()]
         return next((each for each in verdicts if each[0] == "ok"), verdicts[0])
+
+    @cached_property
+    def _scoring(self) -> Scoring:
+        goal = self._exercise.declared.goal
+        return (
+            score_run(self._work.views()[0], goal) if self._work and goal and goal.stages else Scoring(None)
+        )
 
     def _unmet_requirements(self) -> list[str]:
         work, answer = self._work, self._run.answer
         if work is None or answer is None:
             return []
         left_out = work_left_out(self._exercise, work.views()[0])
-        return [*left_out, *self._key.review(answer, self._run.trace, work)]
+        faults = dict.fromkeys([*left_out, *self._scoring.faults])
+        return [*faults, *self._key.review(answer, self._run.trace, work)]
 
     def _rehearse(self, file: FileRunner) -> tuple[ExerciseRun, FileRunner]:
         """The run to vary, and what makes more like it: simulated, unless only the GPU gets it right."""

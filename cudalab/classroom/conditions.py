@@ -17,6 +17,7 @@ from cudalab.model.intervals import interval_of
 from cudalab.model.schedule import HELD, Schedule
 from cudalab.model.trace import TIMED_AWAIT, Trace
 from cudalab.record.journal.job import ProfileName
+from cudalab.runner.ideal_time import score_run
 from cudalab.runner.judge import judge
 from cudalab.runner.result import Result
 
@@ -89,7 +90,12 @@ class Trials:
             sim = replace(file.sim, profile=conditions.profile, schedule=conditions.schedule)
             file = dataclasses.replace(file, sim=sim)
         run = file.run(key)
-        return None if is_right(run, key) else run
+        return None if is_right(run, key) and not self._job_faults(run) else run
+
+    def _job_faults(self, run: ExerciseRun) -> tuple[str, ...]:
+        """A scored job's order and limits must come from waits, and not from how long its stages take."""
+        goal = self._exercise.declared.goal
+        return score_run(run.trace, goal).faults if goal and goal.stages else ()
 
     def _depends_on_time(self, held: Trace) -> bool:
         """Whether the program was right to answer otherwise on a GPU that slow.
@@ -105,7 +111,7 @@ class Trials:
     def _result(self, conditions: Conditions, run: ExerciseRun) -> Result:
         result = judge(run.trace)
         if result.outcome == "ok":
-            fault = next((conditions.key or self._key).mismatches(run.answer))
+            fault, *_ = *(conditions.key or self._key).mismatches(run.answer), *self._job_faults(run)
             result = dataclasses.replace(result, outcome="wrong", reason=fault)
         usually = "by lucky timing, and" if conditions.schedule else "in the usual run, but"
         complaint = f"it is right {usually} not {conditions.in_words()}: {result.reason}"

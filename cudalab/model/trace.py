@@ -311,6 +311,8 @@ class Trace(Struct, kw_only=True, omit_defaults=True):
     dropped_calls: int = 0
     # For an exercise: when its `solve` was called. Earlier calls are those of the file's top level.
     solve_began: int = 0
+    # When a Python exercise's `solve` returned, if it did.
+    solve_ended: int | None = None
     ending: Ending
     stdout: str = ""
     stderr: str = ""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from cudalab.model.intervals import Interval, covered, device_work, interval_of, shared
 from cudalab.model.trace import Trace
-from cudalab.runner.ideal_time import share_of_ideal
 
 # A launch that is slow with this much queued before it is waiting for room, not setting something up.
 _DEEP_QUEUE = 256
@@ -115,7 +114,6 @@ def _share(part: int, whole: int) -> float:
 
 
 MEASURES = {
-    "ideal-time": Measure(share_of_ideal, "the ideal time is {} of the time taken"),
     "streams-busy": Measure(_streams_busy, "the streams had work running {} of the time"),
     "work-overlapped": Measure(_work_overlapped, "the GPU was busy during {} of the host's work"),
     "kernels-overlapped": Measure(_kernels_overlapped, "kernels ran side by side {} of the time"),

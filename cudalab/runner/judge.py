@@ -11,6 +11,7 @@ from cudalab.errors import CannotRun
 from cudalab.model.intervals import device_work
 from cudalab.model.trace import Ending, Trace
 from cudalab.runner.goals import MEASURES
+from cudalab.runner.ideal_time import score_run
 from cudalab.runner.result import Result
 
 _HANG_RULES = ("stale-poll", "wait-cycle", "never-released")
@@ -68,6 +69,11 @@ def _why_cut(ending: Ending) -> str:
 def against_goal(trace: Trace, goal: Goal) -> tuple[Outcome, str]:
     if not device_work(trace) and any(op.state == "done" and op.start is None for op in trace.operations):
         raise CannotRun("This lab is judged by when the GPU's work ran, and the run gave no such times.")
+    if goal.stages:
+        score, faults = score_run(trace, goal)
+        if faults or score is None:
+            return "slow", "; ".join(faults)
+        return "ok" if score.progress == 1 else "slow", score.in_words()
     measure = MEASURES[goal.measure]
     share = measure.of(trace)
     reason = measure.sentence.format(f"{share:.0%}") + f" (the goal is {goal.at_least:.0%})"

@@ -9,6 +9,7 @@ from cudalab.diagnose.finding import Finding, Severity
 from cudalab.model.file import SavedRun
 from cudalab.model.memory import Buffer
 from cudalab.model.trace import Trace
+from cudalab.runner.ideal_time import Score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,8 @@ class Result:
     findings: tuple[Finding, ...]
     # Each way in which a variant differs from what its lab says, or an exercise falls short.
     surprises: tuple[str, ...] = ()
+    # For an exercise whose goal is an ideal time, if the values are right and the whole job was done.
+    score: Score | None = None
     # What to try next, if the findings don't say.
     advice: str = ""
     # What the rules have to add to Trace.blind_spots.

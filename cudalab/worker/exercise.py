@@ -13,8 +13,8 @@ from cudalab.record.journal.skipping import Skipper
 class Solver:
     """Made before the exercise is imported, since that is when it looks its kernels up."""
 
-    def __init__(self, solve: Solve) -> None:
-        self._solve, self._skipper = solve, Skipper(solve)
+    def __init__(self, solve: Solve, on_return: Callable[[], object]) -> None:
+        self._solve, self._skipper, self._on_return = solve, Skipper(solve), on_return
         if any(solve.calls):
             self._skip_launches()
 
@@ -40,6 +40,7 @@ class Solver:
 
         with _keeping_locals():
             answer = function(inputs)
+            self._on_return()
             parts = answer if isinstance(answer, dict) else {SOLE_ANSWER: answer}
             arrays = {str(name): np.asarray(part).copy() for name, part in parts.items()}
         if any(array.dtype.hasobject for array in arrays.values()):

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING
 from cudalab.errors import CannotRun
 from cudalab.record.journal.job import Job, Solve
 from cudalab.record.journal.libraries import library_lacking_gpu
-from cudalab.record.journal.records import Raised, Refused, SolveCalled, Started, describe_exception
+from cudalab.record.journal.records import (
+    Raised,
+    Refused,
+    SolveCalled,
+    SolveReturned,
+    Started,
+    describe_exception,
+)
 from cudalab.record.journal.usercode import is_ours, is_users
 from cudalab.record.journal.writer import Journal
 from cudalab.worker.exercise import Solver
@@ -64,7 +71,7 @@ def _run_script(path: str, main: ModuleType) -> None:
 
 
 def _run_exercise(path: str, main: ModuleType, solve: Solve, journal: Journal, backend: "Backend") -> None:
-    solver = Solver(solve)
+    solver = Solver(solve, on_return=lambda: journal.write(SolveReturned(backend.now())))
     # A student's own `if __name__ == "__main__":` is for trying things out, not for the check.
     main.__name__ = "exercise"
     sys.modules["exercise"] = main

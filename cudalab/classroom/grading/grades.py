@@ -23,6 +23,17 @@ class Fault(Struct, frozen=True):
     line: int | None
 
 
+class TimeScore(Struct, frozen=True):
+    """For an exercise whose goal is an ideal time: that time over the time taken."""
+
+    percent: int
+    goal_percent: float
+    # What a program with no overlap scores. Points start above it.
+    serial_percent: int
+    ideal_ms: float
+    taken_ms: float
+
+
 class AutomaticMark(Struct, frozen=True):
     status: Status
     points: float | None
@@ -43,6 +54,7 @@ class Mark(Struct, frozen=True, kw_only=True):
     findings: tuple[Fault, ...] = ()
     # For a mark given by hand: what the grader made of the work.
     automatic: AutomaticMark | None = None
+    score: TimeScore | None = None
 
 
 class Grade(Struct, frozen=True, kw_only=True):

@@ -10,8 +10,9 @@ from cudalab.catalog.languages import LANGUAGES
 from cudalab.classroom.assignment import Assignment
 from cudalab.classroom.check import ExerciseCheck
 from cudalab.classroom.files import exercise_for
-from cudalab.classroom.grading.grades import Fault, Mark, Status
+from cudalab.classroom.grading.grades import Fault, Mark, Status, TimeScore
 from cudalab.report.words import one_line, shortened
+from cudalab.runner.ideal_time import Score
 from cudalab.runner.labs import LabRunner
 from cudalab.runner.result import Result
 
@@ -54,10 +55,8 @@ def mark_file(assignment: Assignment, lab: str, path: Path, runner: LabRunner) -
     if not result.passed and (lacked := _lacked_by_the_grader(result)):
         return set_aside(assignment, lab, lacked), result
     faults = _faults(result)
-    status: Status = "passed" if result.passed else "failed"
-    if not result.passed and assignment.partial_credit and _beats_the_starter(result, faults):
-        status = "partial" if check.does_the_work() else "failed"
-    share = {"passed": 1.0, "partial": assignment.partial_credit}.get(status, 0.0)
+    share = 1.0 if result.passed else _partial_share(assignment, check, result, faults)
+    status: Status = "passed" if result.passed else "partial" if share else "failed"
     mark = Mark(
         lab=lab,
         status=status,
@@ -67,6 +66,7 @@ def mark_file(assignment: Assignment, lab: str, path: Path, runner: LabRunner) -
         mistake=None if result.passed else faults[0].rule if faults else _MISTAKES[result.outcome],
         reasons=tuple(map(_tidy, result.surprises[:_MOST_REASONS])),
         findings=faults,
+        score=result.score and _time_score(result.score),
     )
     return mark, result
 
@@ -98,6 +98,25 @@ def _faults(result: Result) -> tuple[Fault, ...]:
     return tuple(
         Fault(finding.rule, _tidy(finding.message), finding.site.line if finding.site else None)
         for finding in counted[:_MOST_REASONS]
+    )
+
+
+def _partial_share(
+    assignment: Assignment, check: ExerciseCheck, result: Result, faults: tuple[Fault, ...]
+) -> float:
+    """A score earns its own share, whatever the assignment says, unless the file has another fault too."""
+    if score := result.score:
+        if result.surprises == (result.reason,):
+            return score.progress
+        share = 0.0 if faults else score.progress * assignment.partial_credit
+    else:
+        share = assignment.partial_credit if _beats_the_starter(result, faults) else 0.0
+    return share if share and check.does_the_work() else 0.0
+
+
+def _time_score(score: Score) -> TimeScore:
+    return TimeScore(
+        score.percent, score.goal, score.serial_percent, score.ideal_ms, round(score.taken_ms, 1)
     )
 
 

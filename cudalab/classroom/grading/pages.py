@@ -35,7 +35,7 @@ def student_page(assignment: Assignment, grade: Grade, evidence: Sequence[str]) 
         else f"{figure(grade.total)} of {out_of}"
     )
     rows = (
-        (tag("a", _title(mark), href=f"#{mark.lab}"), status_of(mark), score_of(mark)) for mark in grade.marks
+        (tag("a", _title(mark), href=f"#{mark.lab}"), _verdict(mark), score_of(mark)) for mark in grade.marks
     )
     parts = [
         tag("p", assignment.title, " · ", tag("b", total), " · handed in late" if grade.student.late else ""),
@@ -52,6 +52,10 @@ def student_page(assignment: Assignment, grade: Grade, evidence: Sequence[str]) 
 
 def status_of(mark: Mark) -> Element:
     return tag("span", mark.status.replace("-", " "), class_=f"status {mark.status}")
+
+
+def _verdict(mark: Mark) -> Element:
+    return tag("span", status_of(mark), f" scores {mark.score.percent}%") if mark.score else status_of(mark)
 
 
 def page(title: str, body: str) -> str:
@@ -94,6 +98,16 @@ def _explained(mark: Mark) -> list[Element]:
     if own := mark.automatic:
         found = "set it aside" if own.points is None else f"marked it {own.status}, for {figure(own.points)}"
         parts.append(tag("p", f"Your instructor gave this mark. The automatic check {found}."))
+    if score := mark.score:
+        parts.append(
+            tag(
+                "p",
+                f"It scores {score.percent}%: the ideal time is {score.ideal_ms:,.0f} ms, and it took "
+                f"{score.taken_ms:,.0f} ms. Points rise evenly from none at a serial program's "
+                f"{score.serial_percent}% to all at the goal of {score.goal_percent:g}%, "
+                "if it has no other fault.",
+            )
+        )
     if (mark.automatic or mark).status == "partial":
         parts.append(tag("p", "The values are right and it gets further than the starter, but:"))
     return [*parts, tag("ul", *(tag("li", *prose(reason)) for reason in mark.reasons))]
@@ -187,7 +201,7 @@ def _mistakes(mistakes: Sequence[Mistake]) -> list[Element]:
 
 def _row(grade: Grade) -> list[Child]:
     name = _link(name_of(grade.student), grade.page)
-    return [name, *map(status_of, grade.marks), figure(grade.total), "late" if grade.student.late else ""]
+    return [name, *map(_verdict, grade.marks), figure(grade.total), "late" if grade.student.late else ""]
 
 
 def _link(text: Child, target: str, part: str = "") -> Element:

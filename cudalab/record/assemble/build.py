@@ -49,6 +49,7 @@ def build_trace(job: Job, log: Log, observed: Observed) -> Trace:
         ranges=ranges,
         dropped_calls=log.window.dropped,
         solve_began=log.solve_called.time - log.started.time if log.solve_called else 0,
+        solve_ended=log.solve_returned.time - log.started.time if log.solve_returned else None,
         ending=ending,
         stdout=observed.stdout,
         stderr=observed.stderr,

@@ -47,6 +47,7 @@ class Log:
         self.found_device: r.DeviceFound | None = None
         self.started: r.Started | None = None
         self.solve_called: r.SolveCalled | None = None
+        self.solve_returned: r.SolveReturned | None = None
         self.raised: r.Raised | None = None
         self.rejected: r.Rejected | None = None
         self.cut: r.Cut | None = None
@@ -272,6 +273,8 @@ class Log:
                 self.pace.start(record.time)
             case r.SolveCalled():
                 self.solve_called = record
+            case r.SolveReturned():
+                self.solve_returned = record
             case r.Raised():
                 self.raised = record
             case r.Rejected():

@@ -449,6 +449,12 @@ class SolveCalled(_Record):
     time: int
 
 
+class SolveReturned(_Record):
+    """Its variables are still alive."""
+
+    time: int
+
+
 class Raised(_Record):
     """The program ended with an uncaught exception."""
 
@@ -551,7 +557,7 @@ Record = (
     | OperatorRan | Lent | RangeBegan | RangeEnded | Correlated | DeviceActivity | Checksum | ValuesSeen
     | Blown | Paused | Started | RecorderStarted | Rejected | Raised | Cut | Finished | SpansComplete
     | SpansFromEvents | Unseen | Refused | SolveCalled | NodeDescribed | NodeMade | GraphPlanned
-    | GraphLaunched | TestSkipped | SlowKernel
+    | GraphLaunched | TestSkipped | SlowKernel | SolveReturned
 )  # fmt: skip
 
 
