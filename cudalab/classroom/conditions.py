@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from cudalab.catalog.lab import Exercise
 from cudalab.classroom.requirements import AnswerKey
 from cudalab.classroom.runs import ExerciseRun, FileRunner
 from cudalab.diagnose.finding import Finding
-from cudalab.diagnose.schedules import late_schedule, swaps
+from cudalab.diagnose.schedules import late_schedule, one_held_back, swaps
 from cudalab.model.intervals import interval_of
 from cudalab.model.schedule import HELD, Schedule
 from cudalab.model.trace import TIMED_AWAIT, Trace
@@ -32,8 +32,12 @@ class Conditions(NamedTuple):
     key: AnswerKey | None = None
     profile: ProfileName = "h100"
     schedule: Schedule | None = None
+    # Set if that schedule holds back one launch of this kernel.
+    delayed: str = ""
 
     def apart(self) -> list["Conditions"]:
+        if self.delayed:
+            return []
         each = Conditions(key=self.key), Conditions(profile=self.profile), Conditions(schedule=self.schedule)
         return [one for one in each if one not in (Conditions(), self)]
 
@@ -45,6 +49,8 @@ class Conditions(NamedTuple):
             words.append(f"on a much smaller GPU (`trace --profile {self.profile}`)")
         if self.schedule and self.schedule.late:
             words.append("with each operation held back until the host waits for it, as CUDA allows")
+        elif self.delayed:
+            words.append(f"when one launch of {self.delayed} starts late, as CUDA allows")
         elif self.schedule:
             words.append("with one of its operations held back, as CUDA allows")
         return " and ".join(words)
@@ -68,7 +74,7 @@ class Trials:
                     [(conditions, together)],
                 )
                 for each, run in suspects:
-                    if run and not (each.schedule and self._depends_on_time(run.trace)):
+                    if run and not self._is_excused(each, run):
                         return self._result(each, run)
         return None
 
@@ -82,7 +88,19 @@ class Trials:
         return [
             Conditions(other, profile, late_schedule(trace)),
             *(Conditions(schedule=Schedule(holds=(hold,))) for hold in holds),
+            *self._delayed_stages(),
         ]
+
+    def _delayed_stages(self) -> Iterator[Conditions]:
+        """A late schedule doesn't delay what the host waits for at once, so a timer can keep pace."""
+        goal, trace = self._exercise.declared.goal, self._first.trace
+        if not goal:
+            return
+        for name in (stage.name for stage in goal.stages if stage.on == "gpu"):
+            launches = [op for op in trace.operations if op.kind == "kernel" and op.name == name]
+            # The first of the last pass, and so no warm-up.
+            for launch in launches[-goal.items :][:1]:
+                yield Conditions(schedule=one_held_back(launch, trace), delayed=name)
 
     def _run_if_failing(self, conditions: Conditions) -> ExerciseRun | None:
         file, key = self._file, conditions.key or self._key
@@ -96,6 +114,11 @@ class Trials:
         """A scored job's order and limits must come from waits, and not from how long its stages take."""
         goal = self._exercise.declared.goal
         return score_run(run.trace, goal).faults if goal and goal.stages else ()
+
+    def _is_excused(self, conditions: Conditions, run: ExerciseRun) -> bool:
+        if not conditions.schedule or is_right(run, conditions.key or self._key):
+            return False
+        return self._depends_on_time(run.trace)
 
     def _depends_on_time(self, held: Trace) -> bool:
         """Whether the program was right to answer otherwise on a GPU that slow.

@@ -6,7 +6,7 @@ from cudalab.diagnose.finding import Finding
 from cudalab.diagnose.nodes import Node, call_of, callback_around
 from cudalab.model.intervals import interval_of
 from cudalab.model.schedule import Hold, Schedule
-from cudalab.model.trace import Call, Trace
+from cudalab.model.trace import Call, Operation, Trace
 
 _LEAST_MARGIN = 100_000
 # The simulator sees these pass, but can't hold a thread after them.
@@ -17,6 +17,11 @@ def late_schedule(trace: Trace) -> Schedule:
     """Nothing runs until the host needs it: for longer than the run would take with no overlap at all."""
     work = sum(end - start for start, end in (interval_of(each, trace) for each in trace.operations))
     return Schedule(late=2 * (trace.ending.time + work) + _LEAST_MARGIN)
+
+
+def one_held_back(operation: Operation, trace: Trace) -> Schedule:
+    """It starts late by the length of the whole run, even if the host is waiting for it."""
+    return Schedule(holds=(_hold(operation, trace.ending.time, trace),))
 
 
 def swaps(finding: Finding, trace: Trace) -> Iterator[Hold]:

@@ -75,6 +75,8 @@ def current_mark(record: StudentRecord, assignment: Assignment, lab: str) -> Mar
         reason = f"It was {mark.status} with {exercise.fingerprint}. Grade their download again."
         return replace(set_aside(assignment, lab, reason), file=mark.file)
     share = {"passed": 1.0, "partial": assignment.partial_credit}.get(mark.status, 0.0)
+    if mark.score and mark.points:
+        share = mark.points / mark.out_of
     points = mark.points if mark.points is None or mark.out_of == out_of else round(out_of * share, 2)
     return replace(mark, points=points, out_of=out_of)
 

@@ -72,8 +72,7 @@ def solve(inputs):
     weights = gpuarray.to_gpu(inputs["weights"])
     # All memory is allocated here and freed after the joins, since a free waits for every stream.
     slots = [
-        (cuda.Stream(), cuda.pagelocked_empty(TOKENS, np.int32), cuda.mem_alloc(4 * TOKENS))
-        for _ in range(4)
+        (cuda.Stream(), cuda.pagelocked_empty(TOKENS, np.int32), cuda.mem_alloc(4 * TOKENS)) for _ in range(4)
     ]
     workspaces = queue.Queue()
     for _ in range(2):
