@@ -71,9 +71,10 @@ def solve(inputs):
     replies = np.zeros(inputs["requests"].shape, np.int32)
     weights = gpuarray.to_gpu(inputs["weights"])
     # All memory is allocated here and freed after the joins, since a free waits for every stream.
-    slots = [
-        (cuda.Stream(), cuda.pagelocked_empty(TOKENS, np.int32), cuda.mem_alloc(4 * TOKENS)) for _ in range(4)
-    ]
+    slots = []
+    for _ in range(4):
+        tokens = cuda.pagelocked_empty(TOKENS, np.int32)
+        slots.append((cuda.Stream(), tokens, cuda.mem_alloc(tokens.nbytes)))
     workspaces = queue.Queue()
     for _ in range(2):
         workspaces.put(cuda.mem_alloc(WORKSPACE_BYTES))
