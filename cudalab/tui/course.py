@@ -158,12 +158,8 @@ class CourseScreen(Screen[None], WorkerOwner):
         self._list.show_progress()
         if self._lab is None:
             self._bar.show_languages(self._session.language, LANGUAGES)
-            return
-        was_entered = self.has_class("-entered")
-        await asyncio.shield(self._swap(self.page))
-        if was_entered:
-            async with self._content.lock:
-                self._focus_content()
+        else:
+            await asyncio.shield(self._swap(None))
 
     @work(group="backend", exclusive=True)
     async def action_backend(self) -> None:
@@ -191,9 +187,10 @@ class CourseScreen(Screen[None], WorkerOwner):
         if then_press:
             self.app.simulate_key(then_press)
 
-    async def _swap(self, page: str) -> None:
-        """A lab that is shown again, in another language, stays at its tab."""
+    async def _swap(self, page: str | None) -> None:
+        """With None, the same page in the chosen language. It keeps its tab, and the focus."""
         async with self._content.batch():
+            keeps_focus, page = page is None and self.has_class("-entered"), page or self.page
             tabs = (getattr(view, "tab", "") for view in self._content.children if page == self.page)
             tab = next(tabs, "")
             self.page, lab = page, self._labs.get(page)
@@ -205,6 +202,8 @@ class CourseScreen(Screen[None], WorkerOwner):
             self._bar.show_languages(self._session.language, lab.languages if lab else LANGUAGES)
             await self._content.remove_children()
             await self._content.mount(self._view_of(page, tab))
+            if keeps_focus:
+                self._focus_content()
         self._follow_backend()
 
     def _view_of(self, page: str, tab: str) -> Widget:

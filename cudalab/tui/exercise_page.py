@@ -146,14 +146,14 @@ class ExercisePage(Page):
         self._say("Checking…", prose(BUILDING, "dim") if is_first_build else None)
         try:
             self._whole_result = await interruptible(self._check)
+            self.checking = False
+            self._say("Passed" if self._whole_result.passed else "Not yet")
             await self._show_feedback(feedback_on)
         except CudalabError as error:
             self._whole_result, self.feedback, self.checking = None, None, False
             self._say("Error", exercise_text.error(error, "Press <c> to check again."))
             await self._hints.remove_children()
             return
-        self.checking = False
-        self._say("Passed" if self._whole_result.passed else "Not yet")
         self._feedback_pane.scroll_home(animate=False)
         self.remove_class("-file")
         self._keep_the_focus()

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.console import RenderableType
-from textual import work
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Markdown, Static
 from textual.widgets.markdown import MarkdownFence
@@ -19,6 +20,7 @@ from textual.widgets.markdown import MarkdownFence
 from cudalab.catalog import page
 from cudalab.catalog.lab import Lab
 from cudalab.report.lesson import lesson_markdown
+from cudalab.report.reflow import reflowed
 from cudalab.report.text import timelines_report
 from cudalab.report.words import printable
 from cudalab.runner.result import Result
@@ -46,7 +48,24 @@ Part = Listing | RenderableType
 
 
 class _Fence(MarkdownFence):
-    """In the colours of every other view of code."""
+    """In the colours of every other view of code, and with long lines broken where the language allows."""
+
+    class Reflowed(Message):
+        """Its height may have changed."""
+
+    _room = 0
+
+    def on_resize(self) -> None:
+        # Less the label's padding.
+        if (room := self.size.width - 1) != self._room:
+            self._room = room
+            self.set_content(self._highlighted_code)
+            self.post_message(self.Reflowed())
+
+    def set_content(self, content: Content) -> None:
+        if self._room > 0:
+            content = self.highlight(reflowed(self.code, self.lexer, self._room), self.lexer)
+        super().set_content(content)
 
     @classmethod
     def highlight(cls, code: str, language: str, ansi: bool = False, dark: bool = False) -> Content:
@@ -98,7 +117,8 @@ class ProgramPage(LessonPage):
     def __init__(self, lab: Lab) -> None:
         super().__init__(lambda: _up_to_question(lab))
 
-    def on_markdown_table_of_contents_updated(self) -> None:
+    @on(_Fence.Reflowed)
+    def _after_layout(self) -> None:
         self.call_after_refresh(self._show_the_work)
 
     def _show_the_work(self) -> None:

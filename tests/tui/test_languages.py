@@ -28,6 +28,19 @@ async def test_a_lab_that_lacks_the_language_says_so_and_pytorch_shows_its_recor
         await user.sees("The exercise has no PyTorch version, so this is PyCUDA.")
 
 
+async def test_quick_changes_of_language_keep_the_tab_and_the_focus(course, toy):
+    async with course("replay", size=(160, 40)) as user:
+        await user.opens("lab901")
+        await user.press("3")
+        await user.sees("Press r to run, then step")
+        before = user.lab
+        for _ in range(3):
+            user.app.screen.action_language()
+        await user.until(lambda: all(each.group != "language" for each in user.app.workers))
+        await user.until(lambda: user.find("StepPage").has_focus_within)
+        assert user.lab is not before and user.app.session.language == "pycuda"
+
+
 async def test_a_port_that_is_damaged_is_reported_and_the_lab_is_shown(course, toy):
     (toy.folder / "pytorch" / "port.toml").write_text("format = 1\ncolour = 2\n")
     async with course("replay") as user:

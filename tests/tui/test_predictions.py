@@ -8,7 +8,7 @@ async def test_the_question_leaves_the_end_of_the_program_in_sight_and_scrolls_t
     async with course("replay") as user:
         await user.opens("lab4")
         await user.press("r")
-        await user.sees(lines[-1][:60])
+        await user.sees(lines[-1][:30])
         assert all(choice[:60] in user.screen for choice in lab.manifest.prediction.choices)
         await user.press("pageup", "pageup")
         await user.sees("import numpy")
