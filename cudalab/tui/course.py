@@ -190,7 +190,7 @@ class CourseScreen(Screen[None], WorkerOwner):
     async def _swap(self, page: str | None) -> None:
         """With None, the same page in the chosen language. It keeps its tab, and the focus."""
         async with self._content.batch():
-            keeps_focus, page = page is None and self.has_class("-entered"), page or self.page
+            keeps_focus, page = page is None and self._content.has_focus_within, page or self.page
             tabs = (getattr(view, "tab", "") for view in self._content.children if page == self.page)
             tab = next(tabs, "")
             self.page, lab = page, self._labs.get(page)
