@@ -146,7 +146,7 @@ class LabRunner:
             language="cuda" if language == "cuda" else "python",
             solve=solve,
             timeout=timeout,
-            check_backend=language == "pycuda",
+            check_backend=language != "torch",
             standing_by=go is not None,
         )
         # A sandbox has a cache of its own.

@@ -122,7 +122,7 @@ def _wait_for_gpu_lock(job: Job, control: memoryview) -> None:
 
 
 def _check_backend(job: Job) -> None:
-    if job.backend == "gpu" and job.check_backend:
+    if job.backend == "gpu" and job.check_backend and job.language == "python":
         from cudalab.worker.gpu.checks import require_gpu
 
         require_gpu()

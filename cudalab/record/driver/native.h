@@ -81,6 +81,28 @@ static void describe_device(void) {
     close_list(&line), write_line(&line);
 }
 
+// For a call that CUPTI doesn't tell of.
+static void begin_unseen(const char *function, const char *name, const char *action, int site) {
+    struct line line;
+    begin_call(&line, "ApiEnter", site), put_name(&line, function), put_name(&line, name);
+    put_name(&line, action), write_line(&line);
+}
+
+static void end_unseen(void) {
+    struct line line;
+    begin(&line, "ApiExit"), put_number(&line, thread_number()), put_number(&line, now()), write_line(&line);
+}
+
+// The runtime does this unseen, and its tenths of a second would count as the program's.
+static void start_driver(void) {
+    int (*init)(u32) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit");
+    begin_unseen("cuInit", "cuInit", "other", NO_SITE);
+    this_thread.in_own_call = 1;
+    if (init) init(0);
+    this_thread.in_own_call = 0;
+    end_unseen();
+}
+
 // The first call in a context comes after the runtime has started, and before any capture.
 static void enter_context(const struct callback_data *call) {
     static struct table seen;
@@ -90,6 +112,9 @@ static void enter_context(const struct callback_data *call) {
     last = call->context_id + 1;
     pthread_mutex_lock(&lock);
     this_thread.in_own_call = 1;
+    // Our own setting up is no part of the program's running time.
+    int is_start_up = is_native && !seen.used;
+    if (is_start_up) begin_unseen("cuInit", "cuInit", "other", NO_SITE);
     if (!seen.used) {
         void *library = dlopen("libcuda.so.1", RTLD_NOW);
 #define FIND_IN_DRIVER(name) driver.name = dlsym(library, "cu" #name);
@@ -101,6 +126,7 @@ static void enter_context(const struct callback_data *call) {
     }
     if (!look_up(&seen, last) && fuse_page) map_fuse_page();
     store(&seen, last, 1);
+    if (is_start_up) end_unseen();
     this_thread.in_own_call = 0;
     pthread_mutex_unlock(&lock);
 }
@@ -146,11 +172,9 @@ EXPORT int gettimeofday(long *time, void *zone) {
 }
 
 static int sleep_as(const char *action, const char *name, const struct timespec *length, void *left) {
-    struct line line;
-    begin_call(&line, "ApiEnter", recorder_site()), put_name(&line, ""), put_name(&line, name);
-    put_name(&line, action), write_line(&line);
+    begin_unseen("", name, action, recorder_site());
     int result = real_nanosleep(length, left);
-    begin(&line, "ApiExit"), put_number(&line, thread_number()), put_number(&line, now()), write_line(&line);
+    end_unseen();
     return result;
 }
 

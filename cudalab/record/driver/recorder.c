@@ -132,4 +132,5 @@ __attribute__((constructor)) static void start_if_preloaded(void) {
     renew_lease(NO_DEADLINE_MS);
     start_thread(keep_lease);
     __cxa_atexit(finish, 0, 0);
+    if (take_variable("CUDALAB_RECORDER_STARTS_DRIVER")) start_driver();
 }

@@ -39,6 +39,7 @@ def run_native(job: Job, folder: Path, journal: Journal, wait_for_start: Callabl
         raise CannotRun(UNRECORDED.format(reason)) from None
     with contextlib.suppress(NoLibrary):
         variables["CUDALAB_RECORDER_GUARD"] = str(guard.built_library())
+    variables |= {"CUDALAB_RECORDER_STARTS_DRIVER": "1"} if job.check_backend else {}
     executable = program = Path(job.program).absolute()
     journal.write(r.ThreadSeen(0, threading.get_ident(), "", False))
     if job.language == "executable":
