@@ -22,7 +22,7 @@ def score(measure, *work):
 
 
 def test_lab_toml_can_name_every_measure():
-    assert set(typing.get_args(Goal.__annotations__["measure"])) == MEASURES.keys()
+    assert set(typing.get_args(Goal.__annotations__["measure"])) == {*MEASURES, "ideal-time"}
 
 
 @pytest.mark.parametrize("measure", MEASURES)

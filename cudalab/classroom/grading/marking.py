@@ -105,10 +105,15 @@ def _partial_share(
     assignment: Assignment, check: ExerciseCheck, result: Result, faults: tuple[Fault, ...]
 ) -> float:
     """A score earns its own share, whatever the assignment says, unless the file has another fault too."""
+    assert result.exercise
+    goal = result.exercise.declared.goal
     if score := result.score:
         if result.surprises == (result.reason,):
             return score.progress
         share = 0.0 if faults else score.progress * assignment.partial_credit
+    # Mending one bug of a mystery may uncover a worse one, so partial credit would fall as well as rise.
+    elif result.exercise.lab.manifest.kind == "mystery" or (goal and goal.stages):
+        share = 0.0
     else:
         share = assignment.partial_credit if _beats_the_starter(result, faults) else 0.0
     return share if share and check.does_the_work() else 0.0
@@ -126,7 +131,8 @@ def _beats_the_starter(result: Result, faults: tuple[Fault, ...]) -> bool:
     if result.outcome not in ("ok", "slow"):
         return False
     starter = result.exercise.declared
-    return starter.outcome not in ("ok", "slow") or (bool(starter.findings) and not faults)
+    remains = any(finding.rule in starter.findings for finding in result.findings)
+    return starter.outcome not in ("ok", "slow") or bool(starter.findings and not faults and not remains)
 
 
 def _tidy(text: str) -> str:

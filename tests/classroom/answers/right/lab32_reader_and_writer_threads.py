@@ -5,6 +5,7 @@ import queue
 import threading
 
 import numpy as np
+import pycuda.autoinit
 import pycuda.driver as cuda
 from pycuda import gpuarray
 from pycuda.compiler import SourceModule
@@ -63,7 +64,7 @@ def solve(inputs):
     threads = [threading.Thread(target=each) for each in (reader, writer)]
     for thread in threads:
         thread.start()
-    for k in range(8):
+    for _ in range(8):
         cuda.memcpy_htod(on_device, chunk := filled.get())
         smooth(on_device, average, grid=GRID, block=BLOCK)
         cuda.memcpy_dtoh(chunk, on_device)
