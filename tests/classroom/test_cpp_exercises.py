@@ -44,7 +44,7 @@ def test_an_input_that_cpp_cannot_take_is_named(tmp_path):
         ('kit::expect(1 > 2, "not so");', "wrong", "not so"),
         ("", "wrong", "solve never gave an answer"),
         ('inputs.get<int>("trakcs");', "error", 'no input called "trakcs"'),
-        ('inputs.get<float>("tracks");', "error", "has numpy's type i4, and was asked for as f4"),
+        ('inputs.get<float>("tracks");', "error", "holds `int`, and was asked for as `float`"),
         ('answer.set(inputs.get<int>("tracks").data, 3);', "wrong", "has the shape (3,)"),
         ('answer.set("song", 1.5);', "wrong", "should have no name"),
         ('answer.set(inputs.get<int>("tracks").data, 64); exit(0);', "wrong", "never gave an answer"),
@@ -57,6 +57,16 @@ def test_a_slip_is_named(tmp_path, backend, body, outcome, reason):
     assert result.outcome == outcome
     assert reason.removeprefix("expected " * (backend == "gpu")) in result.reason
     assert "expect" not in body or result.trace.ending.site.line == 4
+
+
+@pytest.mark.slow
+def test_work_that_solve_left_running_ends_at_exit(backend):
+    exercise = find_lab("8", "cuda").exercise
+    result = check_file(exercise, exercise.starter, LabRunner(backend))
+    (wait,) = (call for call in result.trace.calls if call.cause == "exit")
+    assert (result.outcome, wait.action, wait.site) == ("wrong", "sync", None)
+    assert all(operation.end is not None for operation in result.trace.operations)
+    assert not any("exited before" in note for note in result.trace.blind_spots)
 
 
 def test_a_file_in_a_language_that_the_lab_lacks_is_refused(tmp_path):

@@ -54,6 +54,8 @@ def build_trace(job: Job, log: Log, observed: Observed) -> Trace:
         stdout=observed.stdout,
         stderr=observed.stderr,
     )
+    if job.language != "python":
+        _mark_exit_wait(trace)
     settle_operations(trace, built.queued.spans, spans_complete=log.spans_complete)
     find_releases(trace, built.queued.spans)
     _mark_stuck_loops(trace, built, log)
@@ -65,6 +67,15 @@ def build_trace(job: Job, log: Log, observed: Observed) -> Trace:
             kernel.name = short_name(kernel.name)
     trace.blind_spots = [*log.unseen, *skipped_tests(log, places), *_blind_spots(trace, built, job, log)]
     return trace
+
+
+def _mark_exit_wait(trace: Trace) -> None:
+    """The `main` of a C++ exercise waits for the GPU after `solve`. That is no line of the student's."""
+    if trace.solve_ended is None:
+        return
+    later = (call for call in trace.calls if call.start >= trace.solve_ended and call.thread == 0)
+    if wait := next((call for call in later if call.action == "sync"), None):
+        wait.cause, wait.site = "exit", None
 
 
 def _places(job: Job, log: Log, path: str) -> tuple[Places, str]:

@@ -17,3 +17,8 @@ EXPORT void cudalab_solve_called(const char *unused, long number) {
     struct line line;
     if (is_open && !number) begin(&line, "SolveCalled"), put_number(&line, now()), write_line(&line);
 }
+
+EXPORT void cudalab_solve_returned(const char *unused, long number) {
+    struct line line;
+    if (is_open) begin(&line, "SolveReturned"), put_number(&line, now()), write_line(&line);
+}

@@ -24,6 +24,17 @@ template <class T> void name_type(char *type) {
              (int)sizeof(T));
 }
 
+// C++'s name for such a type.
+inline const char *spell_type(const char *type) {
+    const char *const names[][2] = {
+        {"i1", "int8_t"}, {"i2", "short"}, {"i4", "int"}, {"i8", "long long"}, {"u1", "unsigned char"},
+        {"u2", "unsigned short"}, {"u4", "unsigned"}, {"u8", "unsigned long long"}, {"f4", "float"}, {"f8", "double"},
+    };
+    for (auto &each : names)
+        if (!strcmp(each[0], type)) return each[1];
+    return type;
+}
+
 [[noreturn]] inline void fail(const char *format, const char *first, const char *second = "", const char *third = "") {
     char message[256];
     snprintf(message, sizeof message, format, first, second, third);
@@ -45,7 +56,8 @@ struct Inputs {
         char wanted[sizeof header.type];
         detail::name_type<T>(wanted);
         if (strcmp(wanted, header.type))
-            detail::fail("the input \"%s\" has numpy's type %s, and was asked for as %s", name, header.type, wanted);
+            detail::fail("the input \"%s\" holds `%s`, and was asked for as `%s`", name, detail::spell_type(header.type),
+                         detail::spell_type(wanted));
         Array<T> array{(T *)malloc(header.size * sizeof(T)), (int)header.size};
         for (int axis = 0; axis < 4; axis++) array.shape[axis] = header.shape[axis];
         if (fread(array.data, sizeof(T), header.size, file) != (size_t)header.size)
@@ -102,5 +114,8 @@ int main(int count, char **arguments) {
         fwrite(&end, sizeof end, 1, file), fflush(file);
     }
     fclose(file);
+    // The answer is written. As at the end of a Python program, what is still queued gets to run.
+    kit::detail::notify("cudalab_solve_returned", "", 0);
+    cudaDeviceSynchronize();
     return 0;
 }

@@ -3,7 +3,7 @@
 import time
 
 from cudalab.ptx.symbols import short_name
-from cudalab.record.journal.records import Raised, SolveCalled
+from cudalab.record.journal.records import Raised, SolveCalled, SolveReturned
 from cudalab.record.journal.skipping import Skipper
 from cudalab.sim.bindings.cudart.process import Process, RuntimeCall, answers
 from cudalab.sim.bindings.cudart.words import text_at
@@ -36,3 +36,8 @@ def solve_called(call: RuntimeCall, _: int, number: int) -> None:
         call.recorder.write(SolveCalled(call.recorder.now()))
     if skipper := call.process.part(Exercise).skipper:
         skipper.begin_call(number)
+
+
+@answers("cudalab_solve_returned")
+def solve_returned(call: RuntimeCall, *_: int) -> None:
+    call.recorder.write(SolveReturned(call.recorder.now()))
