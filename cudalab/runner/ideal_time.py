@@ -95,7 +95,9 @@ def _spans_of(stage: Stage, trace: Trace) -> list[Interval]:
     if stage.on == "gpu":
         things = [op for op in trace.operations if op.kind == "kernel"]
     else:
-        things = [call for call in trace.calls if call.action == "work"]
+        # A callback's body is work too, and may have the name of the stage that it runs.
+        bodies = {op.body for op in trace.operations}
+        things = [call for call in trace.calls if call.action == "work" and call.id not in bodies]
     ended = (each for each in things if each.name == stage.name and each.end is not None)
     spans = (interval_of(each, trace) for each in ended)
     return sorted(span for span in spans if span[0] >= trace.solve_began)

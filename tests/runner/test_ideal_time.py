@@ -89,6 +89,12 @@ def test_what_came_before_solve_is_not_part_of_the_job():
     assert score_run(trace_of([*IDEAL, *later(SERIAL, 200)], solve_began=200), GOAL).score.taken_ms == 150
 
 
+def test_a_callback_that_runs_a_stage_is_not_a_second_run_of_it():
+    trace = trace_of([*IDEAL[1:], ("read", 10, 20)])
+    trace.operations[0].body = trace.calls[-1].id
+    assert score_run(trace, GOAL).faults == ("the host's work must stay: read ran 2 of 3 times",)
+
+
 def test_too_many_in_flight_is_a_fault_that_leaves_the_score():
     score, (fault,) = score_run(trace_of(changed(("read", 50, 60), ("read", 20, 30))), GOAL)
     assert score.percent == 100
