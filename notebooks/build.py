@@ -11,7 +11,7 @@ NOTEBOOK = Path(__file__).with_name("core-track.ipynb")
 
 OPENING = """# cudalab: the core track
 
-Eight labs on CUDA's asynchrony. For each, read the lesson, predict, run it, and then mend the exercise.
+The core labs on CUDA's asynchrony. For each, read the lesson, predict, run it, and then mend the exercise.
 
 If cudalab isn't installed here, as on Colab, upload its wheel (`cudalab-….whl`) beside this notebook first.
 With a GPU runtime the labs run on the GPU; without one they run in the simulator."""

@@ -17,6 +17,7 @@ class Answer(NamedTuple):
     title: str
     says: str | None
     edit: str
+    is_for_all: bool
 
     def __str__(self):
         return f"{self.lab}: {self.title}"
@@ -47,4 +48,4 @@ def edited_answers():
         header = _HEADER.match(entry)
         lab, base, label, title, says = header.groups()
         for each in [lab.id for lab in all_labs() if lab.language == "pycuda"] if lab == "*" else [lab]:
-            yield Answer(each, base, label == "right", title, says, entry[header.end() :])
+            yield Answer(each, base, label == "right", title, says, entry[header.end() :], lab == "*")

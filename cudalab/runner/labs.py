@@ -167,18 +167,14 @@ class LabRunner:
         return trace
 
     def each(self, tasks: Iterable[LabTask]) -> Iterator["Result"]:
-        """The tasks' results, in order. Simulations run side by side; a GPU run starts up while one is on."""
+        """The tasks' results, in order. Simulations run side by side; GPU runs start up while one is on."""
         interrupt = threading.Event()
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4) if self._simulates() else 2)
+        pool = ThreadPoolExecutor(max(2, min(os.cpu_count() or 1, 4)))
         try:
             yield from pool.map(lambda task: task(interrupt=interrupt), tasks)
         finally:
             interrupt.set()
             pool.shutdown(cancel_futures=True)
-
-    def _simulates(self) -> bool:
-        """By PyCUDA's backend, with no word of why, since the tasks may be in another language."""
-        return self._asked == "sim" or (self._asked == "auto" and first_choice(len) == "sim")
 
     def _choose(self, language: LanguageName) -> Chosen:
         if self._asked in ("sim", "replay"):

@@ -4,6 +4,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from answers import edited_answers
 
 from cudalab.catalog import all_labs, find_lab
 from cudalab.classroom.check import check_file, verify_tasks
@@ -12,6 +13,7 @@ from cudalab.errors import BadInput
 from cudalab.runner.labs import LabRunner
 
 PROGRAMS = Path(__file__).with_name("programs")
+WITH_EXERCISES = [each for lab in all_labs() for each in lab.in_every_language() if each.exercise]
 every_lab = pytest.mark.parametrize("lab", all_labs(), ids=lambda lab: lab.id)
 
 
@@ -30,13 +32,18 @@ def complaints(tmp_path, text, lab="lab8"):
     return " ".join(check(path, lab).surprises)
 
 
-@pytest.mark.sampled(one_in=4)
-@every_lab
+@pytest.mark.sampled(one_in=9)
+@pytest.mark.parametrize("lab", WITH_EXERCISES, ids=lambda lab: f"{lab.id}-{lab.language}")
 def test_the_starter_fails_for_its_reason_and_the_solution_passes(lab):
     *_, starter, solution = verify_tasks([lab], LabRunner("sim"), None)
     assert starter(interrupt=threading.Event()).surprises == ()
     assert solution(interrupt=threading.Event()).surprises == ()
-    assert list((PROGRAMS / lab.id).glob("pass_*.py"))
+
+
+def test_each_exercise_has_answers_of_its_own_both_right_and_wrong():
+    own = [each for each in edited_answers() if not each.is_for_all]
+    tried = {(each.exercise.lab, each.right) for each in own}
+    assert {(lab, right) for lab in WITH_EXERCISES for right in (True, False)} - tried == set()
 
 
 @pytest.mark.sampled(one_in=6)

@@ -37,6 +37,14 @@ static struct table signatures;
 // A handle may come to stand for another kernel once a module has been unloaded.
 static volatile word generation;
 
+// For a launch of what is no kernel, CUPTI's name for it points nowhere. The system says so, without a crash.
+static int is_readable(const char *text) {
+    enum { EFAULT = 14 };
+    int before = *__errno_location(), is_bad = access(text, 0) && *__errno_location() == EFAULT;
+    *__errno_location() = before;
+    return !is_bad;
+}
+
 static const struct signature *signature_of(word function, const char *symbol) {
     struct signature *known = (void *)look_up(&signatures, function | 1);
     word offset, size, count = 0, current = 2 * generation + wants_arguments;
@@ -50,7 +58,8 @@ static const struct signature *signature_of(word function, const char *symbol) {
     while (count--) describe(function, count, &found->parameters[count].offset, &found->parameters[count].size);
     if (found->count) found->size = found->parameters[found->count - 1].offset + found->parameters[found->count - 1].size;
     struct line line;
-    begin(&line, "SymbolSeen"), put_number(&line, function), put_name(&line, symbol), write_line(&line);
+    begin(&line, "SymbolSeen"), put_number(&line, function), put_name(&line, is_readable(symbol) ? symbol : "");
+    write_line(&line);
     return (void *)store(&signatures, function | 1, (word)found);
 }
 

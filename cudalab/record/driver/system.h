@@ -27,6 +27,7 @@ IMPORT int snprintf(char *, word, const char *, ...), atoi(const char *);
 IMPORT int setenv(const char *, const char *, int), unsetenv(const char *), setvbuf(void *, char *, int, word);
 IMPORT int open(const char *, int, ...), close(int), posix_fallocate(int, long, long), munmap(void *, word);
 IMPORT void *mmap(void *, word, int, int, int, long), *stdout, _exit(int);
+IMPORT int access(const char *, int), *__errno_location(void);
 IMPORT void *dlopen(const char *, int), *dlsym(void *, const char *);
 IMPORT int dl_iterate_phdr(int (*)(const struct library *, word, void *), void *), backtrace(void **, int);
 IMPORT int pthread_mutex_lock(mutex *), pthread_mutex_unlock(mutex *), pthread_getname_np(word, char *, word);
