@@ -14,7 +14,6 @@ from cudalab.runner.labs import LabRunner
 
 PROGRAMS = Path(__file__).with_name("programs")
 WITH_EXERCISES = [each for lab in all_labs() for each in lab.in_every_language() if each.exercise]
-every_lab = pytest.mark.parametrize("lab", all_labs(), ids=lambda lab: lab.id)
 
 
 def programs(pattern):
