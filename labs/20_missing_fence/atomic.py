@@ -19,8 +19,9 @@ __device__ void work_for(unsigned long long ns) {
 
 extern "C" __global__ void produce(int *results, int *ready) {
     cuda::atomic_ref<int, cuda::thread_scope_device> count(*ready);
+    work_for(100 * 1000000);
     for (int k = 0; k < 4; k++) {
-        work_for(25 * 1000000);
+        work_for(200 * 1000);
         results[k] = 10 + k;
         count.store(k + 1, cuda::memory_order_release);
     }

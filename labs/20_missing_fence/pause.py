@@ -15,8 +15,9 @@ __device__ void work_for(unsigned long long ns) {
 }
 
 __global__ void produce(int *results, volatile int *ready) {
+    work_for(100 * 1000000);
     for (int k = 0; k < 4; k++) {
-        work_for(25 * 1000000);
+        work_for(200 * 1000);
         results[k] = 10 + k;
         __threadfence();
         *ready = k + 1;
@@ -27,7 +28,7 @@ __global__ void consume(int *results, volatile int *ready, int *seen) {
     for (int k = 0; k < 4; k++) {
         while (*ready <= k) {
         }
-        work_for(5 * 1000000);
+        work_for(50 * 1000);
         seen[k] = results[k];
     }
 }

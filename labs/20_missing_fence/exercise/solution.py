@@ -2,8 +2,8 @@
 """Each of eight blocks converts one month's takings to cents, and adds the running total that the
 block before it has reached. The later totals come out too low.
 
-Make them right, in a way that CUDA guarantees. Keep the one launch of eight blocks, with its
-50 ms of work, and have each block wait for the one before it.
+Make them right, in a way that CUDA guarantees. Keep the one launch of eight blocks, and have
+each block wait for the one before it.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ __device__ void work_for(unsigned long long ns) {
 __global__ void add_up(int *totals, volatile int *done) {
     int month = blockIdx.x;
     int cents = 100 * totals[month];
-    if (cents != 0) work_for(50 * 1000000);
+    if (cents != 0) work_for(20 * 1000);
 
     if (month > 0) {
         while (!done[month - 1]) {
