@@ -18,6 +18,8 @@ from cudalab.model.warm_up import warm_up_calls
 RULE = "idle-gpu"
 
 _SHORTEST = 2 * MILLISECOND
+# Behind a callback that wasn't timed. A shorter gap may be another process's turn on the GPU.
+_SHORTEST_INFERRED = 5 * MILLISECOND
 _FEWEST_GAPS = 2
 # Overlapping must save this much, and this share of the time from the GPU's first work to its last,
 # after any warm-up.
@@ -49,6 +51,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     for gaps, report in (
         (_after_waits(evidence, host), _report_wait),
         (_in_callbacks(evidence, host), _report_callback),
+        (_behind_untimed_callbacks(evidence), _report_callback),
     ):
         by_site = defaultdict(list)
         for gap in gaps:
@@ -121,6 +124,27 @@ def _in_callbacks(evidence: Evidence, host: _HostTime) -> Iterator[_Gap]:
                 yield _Gap(callback, operation, length, length)
 
 
+def _behind_untimed_callbacks(evidence: Evidence) -> Iterator[_Gap]:
+    """Work started late, with only a callback ahead of it. A GPU doesn't time those of C++ or a library."""
+    trace = evidence.trace
+    untimed = {op.id for op in trace.operations if op.kind == "callback" and op.opaque}
+    if not untimed:
+        return
+    # A kernel may have been waiting for room beside other kernels, and a copy for a copy engine.
+    kernels = Stretches(interval_of(op, trace) for op in evidence.activity.work if op.kind == "kernel")
+    copies = Stretches(interval_of(op, trace) for op in evidence.activity.work if op.kind == "copy")
+    for operation in evidence.activity.work:
+        ahead = [trace.operations[number] for number in evidence.edges.after[operation.id]]
+        callback = next((each for each in ahead if each.id in untimed), None)
+        ends = [trace.calls[operation.call].end, *(each.end for each in ahead)]
+        if callback and operation.start is not None and None not in ends:
+            since = min(operation.start, max(end or 0 for end in ends))
+            rivals = copies if operation.kind == "copy" else kernels
+            length = operation.start - since - rivals.within(since, operation.start)
+            if length >= _SHORTEST_INFERRED:
+                yield _Gap(callback, operation, length, length)
+
+
 def _report_wait(gaps: list[_Gap], evidence: Evidence) -> Finding:
     words, (wait, resumed, length, _) = evidence.words, gaps[0]
     between = evidence.trace.calls[wait.id : resumed.call]
@@ -148,15 +172,19 @@ def _report_wait(gaps: list[_Gap], evidence: Evidence) -> Finding:
 
 def _report_callback(gaps: list[_Gap], evidence: Evidence) -> Finding:
     words, (callback, resumed, length, _) = evidence.words, gaps[0]
+    stood = f"queued work stood still for {milliseconds(sum(gap.length for gap in gaps))} in all"
+    if is_timed := isinstance(callback, Operation) and callback.body is not None:
+        what = f"{stood} while the callback `{callback.name}` worked"
+    else:
+        what = f"{stood} behind a possible slow callback"
     return Finding(
         rule=RULE,
         severity="warning",
-        message=f"queued work stood still for {milliseconds(sum(gap.length for gap in gaps))} in all "
-        f"while the callback `{callback.name}` worked: a stream starts nothing until its callback returns",
+        message=f"{what}: a stream starts nothing until its callback returns",
         fix="Let the callback only hand the work to another thread, and return.",
         site=words.site(callback),
         steps=(
-            words.step(callback, f"works for {milliseconds(length)}"),
+            words.step(callback, f"{'works' if is_timed else 'holds the stream'} for {milliseconds(length)}"),
             words.step(resumed, "is queued, and waits for it"),
         ),
         count=len(gaps),
