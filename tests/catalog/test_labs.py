@@ -61,14 +61,27 @@ def test_the_simulation_agrees_with_the_recording(variant):
     assert {each.rule for each in simulated.findings} == {each.rule for each in real.findings}
     assert simulated.trace.ending.running_time == pytest.approx(real.trace.ending.running_time, rel=0.25)
     assert queued(simulated.trace) == queued(real.trace)
-    for ours, theirs in zip(simulated.trace.operations, real.trace.operations, strict=True):
+    for ours, theirs in zip(compared(simulated.trace), compared(real.trace), strict=True):
         assert theirs.state in (ours.state, "unknown")
     ours, theirs = dependent_order(simulated.trace), dependent_order(real.trace)
     assert {pair: ours[pair] for pair in theirs} == theirs
 
 
+def compared(trace):
+    """Less the records and waits that stand for a graph's edges, which each backend makes up its own way."""
+    graphs = {call.id for call in trace.calls if call.function == "cuGraphLaunch"}
+    return [op for op in trace.operations if op.call not in graphs or op.kind not in ("record", "wait")]
+
+
+def places(trace):
+    return {op.id: place for place, op in enumerate(compared(trace))}
+
+
 def queued(trace):
-    return [(op.kind, op.name, trace.streams[op.stream].name, op.awaited) for op in trace.operations]
+    place = places(trace)
+    return [
+        (op.kind, op.name, trace.streams[op.stream].name, place.get(op.awaited)) for op in compared(trace)
+    ]
 
 
 def dependent_order(trace):
@@ -80,9 +93,9 @@ def dependent_order(trace):
             streams = last_on.setdefault(trace.buffers[access.buffer].block, {})
             pairs |= {(other.id, op.id) for other in streams.values() if conflict(trace, other, op)}
             streams[op.stream] = op
-    ends = {op.id: op.end for op in trace.operations if op.end is not None}
+    ends, place = {op.id: op.end for op in compared(trace) if op.end is not None}, places(trace)
     # The GPU's clock and the host's, which times callbacks, agree to within microseconds.
-    return {(a, b): ends[a] <= ends[b] + 20_000 for a, b in pairs if a in ends and b in ends}
+    return {(place[a], place[b]): ends[a] <= ends[b] + 20_000 for a, b in pairs if a in ends and b in ends}
 
 
 def conflict(trace, first, second):
