@@ -42,7 +42,7 @@ class Goal(_Table, frozen=True, kw_only=True):
         "kernels-overlapped",
         "launches-unblocked",
         "copies-overlapped",
-        "gpu-fed",
+        "launches-saved",
         "kernels-overtaking",
         "ideal-time",
     ]

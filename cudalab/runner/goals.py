@@ -11,8 +11,6 @@ from cudalab.model.trace import Trace
 # A launch that is slow with this much queued before it is waiting for room, not setting something up.
 _DEEP_QUEUE = 256
 _SLOW_LAUNCH_NS = 100_000
-# Work takes some microseconds to reach the GPU. What was queued longer ago than this is there.
-_ARRIVAL_NS = 20_000
 
 
 class Measure(NamedTuple):
@@ -55,8 +53,7 @@ def _launches_unblocked(trace: Trace) -> float:
 
 def _copies_overlapped(trace: Trace) -> float:
     """Of the most overlap that there could be, so it is the same whether copies or kernels take longer."""
-    work = device_work(trace)
-    kernels = [interval_of(op, trace) for op in work if op.kind == "kernel"]
+    work, kernels = device_work(trace), _kernels_ready(trace)
     engines = [
         [interval_of(op, trace) for op in work if op.direction == way] for way in ("upload", "download")
     ]
@@ -64,25 +61,26 @@ def _copies_overlapped(trace: Trace) -> float:
     return _share(sum(shared(copies, kernels) for copies in engines), most)
 
 
-def _gpu_fed(trace: Trace) -> float:
-    """Only a gap before work that came too late is the host's doing. The GPU leaves small ones of its own."""
-    work = sorted(device_work(trace), key=lambda op: interval_of(op, trace))
-    kernels = [index for index, op in enumerate(work) if op.kind == "kernel"]
-    if not kernels:
-        return 0
-    first, *rest = work[kernels[0] : kernels[-1] + 1]
-    began, busy_until = interval_of(first, trace)
-    # A graph's launch queues all its nodes, though some may start before the call returns.
-    arrived, waits = {first.call}, []
-    for op in rest:
+def _kernels_ready(trace: Trace) -> list[Interval]:
+    """Each from when its stream let it start. Any later wait is for room, or for another process's turn."""
+    defaults = {stream.id for stream in trace.streams if stream.kind == "default"}
+    ends: dict[int, int] = defaultdict(int)
+    spans = []
+    for op in trace.operations:
         start, end = interval_of(op, trace)
-        if op.call not in arrived and interval_of(trace.calls[op.call], trace)[1] + _ARRIVAL_NS > busy_until:
-            waits.append(max(0, start - busy_until))
-        arrived.add(op.call)
-        busy_until = max(busy_until, end)
-    # The longest is left out, as it may be the set-up that follows a warm-up.
-    longest = max(waits, default=0)
-    return 1 - _share(sum(waits) - longest, busy_until - began - longest)
+        if op.kind == "kernel" and op.start is not None:
+            ahead = list(ends) if op.stream in defaults else [op.stream, *defaults]
+            ready = max([interval_of(trace.calls[op.call], trace)[1], *(ends[each] for each in ahead)])
+            spans.append((min(start, ready), end))
+        ends[op.stream] = trace.ending.time if op.start is None else end
+    return spans
+
+
+def _launches_saved(trace: Trace) -> float:
+    """Counted and not timed, since tracing a launch costs more than making it. A captured one counts too."""
+    kernels = sum(op.kind == "kernel" for op in trace.operations)
+    launches = sum(call.action == "launch" and call.start >= trace.solve_began for call in trace.calls)
+    return _share(max(0, kernels - launches), kernels)
 
 
 def _kernels_overtaking(trace: Trace) -> float:
@@ -121,7 +119,7 @@ MEASURES = {
         _launches_unblocked, "the queue had room for the host's launches {} of the time"
     ),
     "copies-overlapped": Measure(_copies_overlapped, "copies ran beside kernels for {} of the time possible"),
-    "gpu-fed": Measure(_gpu_fed, "the host kept the GPU fed {} of the time"),
+    "launches-saved": Measure(_launches_saved, "{} of the kernels ran without a launch of their own"),
     "kernels-overtaking": Measure(
         _kernels_overtaking, "later kernels skipped {} of the wait for earlier ones"
     ),

@@ -10,7 +10,7 @@ from pycuda.compiler import SourceModule
 
 from cudalab import kit
 
-FRAMES, PIXELS, THREADS = 12, 3840 * 2160, 256
+FRAMES, PIXELS, THREADS = 12, 3840 * 2160, 1024
 
 module = SourceModule(kit.kernel_source("brighten.cu"))
 brighten = module.get_function("brighten")

@@ -2,11 +2,14 @@
 #include <cudalab/kit.h>
 #include <time.h>
 
-const int THREADS = 256;
+const int THREADS = 1024;
 
 // Stands in for real work: each block takes `pieces` pieces of 10 ms.
 __global__ void train(int pieces) {
-    for (int piece = 0; piece < pieces; piece++) kit::work_for(10);
+    for (int piece = 0; piece < pieces; piece++) {
+        if (threadIdx.x == 0) kit::work_for(10);
+        __syncthreads();
+    }
 }
 
 __global__ void respond(int *reply) {

@@ -4,20 +4,22 @@ import typing
 
 import pytest
 from made_traces import TraceMaker
+from msgspec.structs import replace
 
 from cudalab.catalog.manifest import Goal
 from cudalab.runner.goals import MEASURES
 
 
 def score(measure, *work):
-    """Each is a stream, "kernel" or a direction, a call's time, a start and an end. One time is one call."""
-    maker, calls = TraceMaker(), {}
+    """Each is a stream, "kernel" or a direction, a call's time, a start and an end."""
+    maker = TraceMaker()
     for stream, what, called, start, end in work:
         op = maker.launch(stream) if what == "kernel" else maker.copy()
         op.stream, op.direction = stream, None if what == "kernel" else what
-        op.call, op.start, op.end = calls.setdefault(called, op.call), start * 1000, end * 1000
+        op.start, op.end = start * 1000, end * 1000
         call = maker.trace.calls[op.call]
         call.start, call.end = called * 1000, (called + 1) * 1000
+    maker.trace.ending.time = 1_000_000
     return MEASURES[measure].of(maker.trace)
 
 
@@ -47,18 +49,25 @@ def test_copies_that_overlap_only_each_other_or_stay_on_the_device_count_for_not
     assert score("copies-overlapped", *copies, (1, "kernel", 3, 50, 90)) == 0
 
 
-def test_gaps_starve_the_gpu_only_if_the_work_came_late():
-    starts = range(1000, 2000, 10)
-    assert score("gpu-fed", *((1, "kernel", at - 5, at, at + 2) for at in starts)) < 0.25
-    assert score("gpu-fed", *((1, "kernel", at // 10, at, at + 2) for at in starts)) == 1
-    # One call queued them all, as a graph's launch does.
-    assert score("gpu-fed", *((1, "kernel", 995, at, at + 2) for at in starts)) == 1
+def test_a_kernel_that_only_another_process_kept_waiting_still_hides_a_copy():
+    first, second, late = (1, "upload", 0, 2, 10), (2, "upload", 3, 10, 18), (1, "kernel", 1, 40, 60)
+    assert score("copies-overlapped", first, late, second) == 0.5
 
 
-def test_one_pause_for_set_up_does_not_starve_the_gpu_and_two_do():
-    work = [(1, "kernel", 0, 5, 10), (1, "kernel", 900, 905, 1000)]
-    assert score("gpu-fed", *work) == 1
-    assert score("gpu-fed", *work, (1, "kernel", 1200, 1205, 1300)) < 0.5
+@pytest.mark.parametrize(("copies", "kernel"), [(1, 1), (0, 1), (1, 0)])
+def test_a_kernel_that_waits_for_a_copy_does_not_hide_it(copies, kernel):
+    assert score("copies-overlapped", (copies, "upload", 0, 2, 40), (kernel, "kernel", 1, 40, 60)) == 0
+
+
+def test_a_call_that_queues_many_kernels_saves_their_launches():
+    maker = TraceMaker()
+    first = maker.launch(0)
+    assert MEASURES["launches-saved"].of(maker.trace) == 0
+    maker.trace.operations += [replace(first, id=number) for number in range(1, 10)]
+    assert MEASURES["launches-saved"].of(maker.trace) == 0.9
+    for _ in range(10):
+        maker.call("launch", captured=True)
+    assert MEASURES["launches-saved"].of(maker.trace) == 0
 
 
 @pytest.mark.parametrize("start", [21, 90], ids=["starts as it is launched", "starts late"])

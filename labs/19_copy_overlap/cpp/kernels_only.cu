@@ -2,13 +2,14 @@
 #include <cudalab/kit.h>
 #include <time.h>
 
-const int FRAMES = 12, PIXELS = 3840 * 2160, THREADS = 256;
+const int FRAMES = 12, PIXELS = 3840 * 2160, THREADS = 1024;
 const size_t FRAME_BYTES = PIXELS * sizeof(int);
 int *clip, *frames, blocks;
 
 // Stands in for real work: it takes 2 ms a frame, and changes only each frame's first pixels.
 __global__ void brighten(int *frames, int count) {
-    kit::work_for(2 * count);
+    if (threadIdx.x == 0) kit::work_for(2 * count);
+    __syncthreads();
     if (blockIdx.x == 0)
         for (int k = 0; k < count; k++) frames[k * PIXELS + threadIdx.x] += 10;
 }
@@ -46,7 +47,7 @@ int main() {
         for (int i = 0; i < THREADS; i++) clip[k * PIXELS + i] = i;
 
     cudaStream_t streams[3];
-    for (cudaStream_t &stream : streams) cudaStreamCreate(&stream);
+    for (int k = 0; k < 3; k++) cudaStreamCreate(&streams[k]);
     double start = milliseconds();
     upload(0, FRAMES, streams[0]);
     cudaStreamSynchronize(streams[0]);

@@ -4,7 +4,7 @@ SCAN_BYTES = 16 << 20
 
 
 def make_inputs(rng):
-    return {"samples": rng.randint(1, 1000, (10, 256), np.int32), "gains": rng.randint(2, 50, 10, np.int32)}
+    return {"samples": rng.randint(1, 1000, (10, 1024), np.int32), "gains": rng.randint(2, 50, 10, np.int32)}
 
 
 def expected(inputs):

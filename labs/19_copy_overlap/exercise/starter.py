@@ -24,7 +24,8 @@ __device__ void work_for(unsigned long long ns) {
 
 // Stands in for real work: it takes 2 ms, and changes only the scan's first values.
 __global__ void calibrate(int *scan, int gain) {
-    work_for(2 * 1000000);
+    if (threadIdx.x == 0) work_for(2 * 1000000);
+    __syncthreads();
     if (blockIdx.x == 0) scan[threadIdx.x] *= gain;
 }
 """)

@@ -1,6 +1,6 @@
 import numpy as np
 
-MOST_LAUNCHES = 200
+MOST_LAUNCHES, MOST_GRAPHS = 192, 4
 
 
 def make_inputs(rng):
@@ -21,3 +21,6 @@ def review(inputs, answer, trace):
     launches = sum(call.action == "launch" for call in trace.calls)
     if launches > MOST_LAUNCHES:
         yield f"The host makes {launches:,} launches, counting captured ones, and may make {MOST_LAUNCHES}."
+    graphs = sum("GraphInstantiate" in call.name for call in trace.calls)
+    if graphs > MOST_GRAPHS:
+        yield f"The host instantiates {graphs} graphs, and may instantiate {MOST_GRAPHS}."

@@ -2,9 +2,8 @@
 // Twelve messages are each scrambled in 64 rounds, with one tiny kernel for a round. The answer
 // is right, but the GPU spends most of its time waiting for the host.
 //
-// Keep the GPU fed at least 70% of the time, using stream capture. The host may make at most 200
-// launches in all, counting captured ones and those of graphs. Keep `scramble` as it is, and all
-// 768 of its runs.
+// Use stream capture to get by with at most 192 launches, counting those that are captured and
+// those of graphs. Instantiate at most four graphs. Keep `scramble`, and all 768 of its runs.
 #include <cudalab/exercise.h>
 
 __global__ void scramble(unsigned *message, unsigned key) {

@@ -1,10 +1,10 @@
 import numpy as np
 
-THREADS, MOST_MS = 256, 25
+THREADS, MOST_MS = 1024, 30
 
 
 def make_inputs(rng):
-    return {"pages": rng.randint(1, 1000, 64, np.int32), "queries": rng.randint(1, 100_000, 3, np.int32)}
+    return {"pages": rng.randint(1, 1000, 12, np.int32), "queries": rng.randint(1, 100_000, 3, np.int32)}
 
 
 def expected(inputs):

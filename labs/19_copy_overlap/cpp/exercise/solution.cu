@@ -11,7 +11,8 @@ const size_t SCAN_BYTES = SCAN_SIZE * sizeof(int);
 
 // Stands in for real work: it takes 2 ms, and changes only the scan's first values.
 __global__ void calibrate(int *scan, int gain) {
-    kit::work_for(2);
+    if (threadIdx.x == 0) kit::work_for(2);
+    __syncthreads();
     if (blockIdx.x == 0) scan[threadIdx.x] *= gain;
 }
 
