@@ -45,6 +45,7 @@ class ExercisePage(Page):
         Binding("enter", "write_files", "Make the file", id="make-workspace"),
         Binding("e", "edit", "Edit", id="edit", tooltip="Open the file in $VISUAL or $EDITOR"),
         Binding("r", "check", show=False),
+        Binding("tab", "next_pane", "Next pane", show=False, id="next-pane"),
         Binding("c", "check", "Check", id="check", tooltip="Check it again. Saving it does that too"),
         Binding("escape", "stop", "Cancel", id="stop-check", tooltip="Stop the check"),
         Binding("h", "hint", "Hint", id="hint", tooltip="One more hint"),
@@ -99,6 +100,7 @@ class ExercisePage(Page):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         available = {
             "write_files": self.path is None,
+            "next_pane": True,
             "stop": self.checking,
             # Which hint comes next depends on the check.
             "hint": self.path is not None and not self.checking,
@@ -184,6 +186,9 @@ class ExercisePage(Page):
         if self.feedback and self.feedback.result:
             comparison = await asyncio.to_thread(Comparison.of_results, [self.feedback.result])
             await self.app.push_screen(SavedScreen(comparison))
+
+    def action_next_pane(self) -> None:
+        self.screen.focus_next("ExercisePage .pane")
 
     def action_file(self) -> None:
         self.toggle_class("-file")

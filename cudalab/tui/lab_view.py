@@ -48,8 +48,9 @@ class LabView(Pages):
             "Diff": partial(DiffPage, self._programs),
             "Explain": partial(lesson.LessonPage, partial(lesson.after_running, lab)),
         }
-        if exercise := lab.exercise or lab.original.exercise:
-            makers["Exercise"] = partial(ExercisePage, exercise, session)
+        self._exercise = session.exercise_in(lab)
+        if self._exercise:
+            makers["Exercise"] = partial(ExercisePage, self._exercise, session)
         if playable := _playable(lab):
             games = {name: Game.of_variant(playable.variant(name)) for name in ("broken", "fixed")}
             makers["Play"] = partial(PlayPage, games)
@@ -59,6 +60,12 @@ class LabView(Pages):
 
     def remark_on(self, tab: str) -> str:
         lab, chosen = self._lab, self._session.language
+        if (
+            tab == "Exercise"
+            and self._exercise
+            and self._exercise is not (lab.exercise or lab.original.exercise)
+        ):
+            return f"Your assignment wants this exercise in {LANGUAGES[self._exercise.lab.language].title}."
         if lab.language != chosen:
             return _other_language(lab, lab.id, chosen)
         if tab == "Exercise" and not lab.exercise:

@@ -1,5 +1,6 @@
 """What is remembered while the application is open, and the messages that say that it has changed."""
 
+import contextlib
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from textual.message import Message
 
-from cudalab.catalog.lab import Lab
+from cudalab.catalog.lab import Exercise, Lab
 from cudalab.catalog.languages import LanguageName
+from cudalab.classroom.assignment import read_assignment
 from cudalab.classroom.predictions import Predictions
 from cudalab.classroom.workspace import Workspace, next_lab, open_workspace
+from cudalab.errors import BadInput
 from cudalab.runner.backends import first_choice
 
 if TYPE_CHECKING:
@@ -52,6 +55,17 @@ class Session:
     def shown(self, lab: Lab) -> Lab:
         """In the chosen language if it has that, else in its own."""
         return lab.in_language(self.language) or lab.original
+
+    def exercise_in(self, lab: Lab) -> Exercise | None:
+        """In the lab's language if it has one in that, unless the workspace's assignment wants another."""
+        exercise = lab.exercise or lab.original.exercise
+        if exercise and self.workspace and self.workspace.assignment_file.exists():
+            # A fault in the file was reported at the start.
+            with contextlib.suppress(BadInput):
+                assignment = read_assignment(self.workspace.assignment_file)
+                accepted = assignment.exercises_for(lab.id) if lab.id in assignment.labs else [exercise]
+                return exercise if exercise in accepted else accepted[0]
+        return exercise
 
     def choice_for(self, language: LanguageName) -> "LabBackend":
         """The simulator doesn't run PyTorch."""

@@ -8,6 +8,7 @@ from cudalab.classroom.workspace import Workspace, find_workspace
 from cudalab.runner.saved import save_recording
 
 
+@pytest.mark.slow
 async def test_a_lab_that_lacks_the_language_says_so_and_pytorch_shows_its_recordings(course, toy):
     for variant in toy.in_language("torch").variants.values():
         save_recording(variant, handover(recorded=variant.name == "fixed"))
@@ -28,6 +29,7 @@ async def test_a_lab_that_lacks_the_language_says_so_and_pytorch_shows_its_recor
         await user.sees("The exercise has no PyTorch version, so this is PyCUDA.")
 
 
+@pytest.mark.slow
 async def test_quick_changes_of_language_keep_the_tab_and_the_focus(course, toy):
     async with course("replay", size=(160, 40)) as user:
         await user.opens("lab901")
@@ -39,6 +41,22 @@ async def test_quick_changes_of_language_keep_the_tab_and_the_focus(course, toy)
         await user.until(lambda: all(each.group != "language" for each in user.app.workers))
         await user.until(lambda: user.find("StepPage").has_focus_within)
         assert user.lab is not before and user.app.session.language == "pycuda"
+
+
+@pytest.mark.slow
+async def test_an_exercise_is_shown_in_the_language_that_the_assignment_wants(course):
+    Path("set.toml").write_text('format = 1\nlanguage = "cuda"\n[labs]\nlab3 = 1\n')
+    Workspace(Path.cwd()).set_assignment(Path("set.toml"))
+    async with course("replay") as user:
+        await user.opens("lab3")
+        await user.press("6")
+        await user.sees("Your assignment wants this exercise in CUDA C++.")
+        await user.sees("Not in your workspace")
+        await user.press("f")
+        await user.sees("starter.cu")
+        await user.press("f")
+        await user.press("tab")
+        assert user.find("#task").has_focus
 
 
 async def test_a_port_that_is_damaged_is_reported_and_the_lab_is_shown(course, toy):

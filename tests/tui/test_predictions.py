@@ -1,7 +1,10 @@
+import pytest
+
 from cudalab.catalog import find_lab
 from cudalab.classroom.predictions import Predictions
 
 
+@pytest.mark.slow
 async def test_the_question_leaves_the_end_of_the_program_in_sight_and_scrolls_to_the_rest(course):
     lab = find_lab("lab4")
     lines = lab.variant("broken").program.read_text().splitlines()
@@ -14,6 +17,7 @@ async def test_the_question_leaves_the_end_of_the_program_in_sight_and_scrolls_t
         await user.sees("import numpy")
 
 
+@pytest.mark.slow
 async def test_a_missed_prediction_is_kept_and_comes_back_until_it_is_right(course, toy):
     async with course("replay") as user:
         await user.opens("lab901")
@@ -36,6 +40,7 @@ async def test_a_missed_prediction_is_kept_and_comes_back_until_it_is_right(cour
     assert Predictions().choice_in(toy) == 2
 
 
+@pytest.mark.slow
 async def test_an_answer_that_cannot_be_stored_is_reported_and_still_counts(course, toy, state):
     state.mkdir(parents=True, exist_ok=True)
     (state / "predictions.json").write_text("{")
