@@ -1,7 +1,7 @@
 # cudalab exercise: lab33
 """A server answers eight requests and is then told to stop. It is right, but serves one at a time.
 
-Rewrite `solve` as you like, to score at least 90%: the ideal time, 340 ms, over the time it takes.
+Rewrite `solve` as you like, to score at least 90%: the ideal time, 560 ms, over the time it takes.
 
 - Keep `listen`, `parse`, `infer` and `reply` as they are. Each request is accepted by `listen`,
   and then goes through the other three in that order. Requests may overtake each other.
@@ -35,7 +35,7 @@ __device__ void work_for(unsigned long long ns) {
 __global__ void infer(int *tokens, const int *weights, int *workspace) {
     int i = threadIdx.x, next = (i + 1) % 256;
     workspace[i * 4096] = tokens[i] * weights[i];
-    work_for(60 * 1000000);
+    work_for(100 * 1000000);
     __syncthreads();
     tokens[i] = workspace[i * 4096] + workspace[next * 4096];
 }
@@ -50,17 +50,17 @@ WORKSPACE_BYTES = 4 << 20
 def listen(requests):
     """Accepts a request each time you ask for one. It ends when the server is told to stop."""
     for number, text in enumerate(requests):
-        kit.host_work("accept", ms=20)
+        kit.host_work("accept", ms=30)
         yield number, text
 
 
 def parse(text, tokens):
-    kit.host_work("parse", ms=30)
+    kit.host_work("parse", ms=50)
     tokens[:] = text - ord(" ")
 
 
 def reply(replies, number, scores):
-    kit.host_work("reply", ms=30)
+    kit.host_work("reply", ms=50)
     replies[number] = scores
 
 

@@ -54,7 +54,7 @@ def test_a_class_is_graded_by_its_scores(tmp_path):
         "taken_ms": pytest.approx(580, abs=3),
     }
     assert "scores 76%" in (out / "index.html").read_text(encoding="utf-8")
-    assert "It scores 100%: the ideal time is 340 ms" in (out / "students/goal.html").read_text("utf-8")
+    assert "It scores 100%: the ideal time is 560 ms" in (out / "students/goal.html").read_text("utf-8")
 
 
 @pytest.mark.slow
