@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cudalab.model.trace import Site, Trace
 from cudalab.model.warm_up import warm_up_calls
 from cudalab.report.places import full_place
+from cudalab.report.timeline.host import time_zero
 from cudalab.report.words import counted, duration, one_line, printable, shortened
 from cudalab.runner.result import Result
 
@@ -79,6 +80,10 @@ def _time_of(result: Result) -> int:
     return trace.ending.running_time
 
 
+def _time_drawn(result: Result) -> int:
+    return min(_time_of(result), result.trace.ending.time - time_zero(result.trace))
+
+
 def comparison_of(results: Sequence[Result]) -> str:
     """The speed-up, if two runs on the same device both came to a correct end."""
     if (
@@ -87,9 +92,12 @@ def comparison_of(results: Sequence[Result]) -> str:
         or any(r.outcome not in ("ok", "slow") for r in results)
     ):
         return ""
-    fast, slow = sorted(results, key=_time_of)
-    short, long = (max(1, _time_of(result)) for result in (fast, slow))
-    times = f"{duration(short)} against {duration(long)}"
+    # Pinning a large buffer can take longer than the work, and varies by more than a fix saves.
+    mostly_set_up = any(2 * _time_drawn(result) < _time_of(result) for result in results)
+    time_of, aside = (_time_drawn, ", without set-up") if mostly_set_up else (_time_of, "")
+    fast, slow = sorted(results, key=time_of)
+    short, long = (max(1, time_of(result)) for result in (fast, slow))
+    times = f"{duration(short)} against {duration(long)}{aside}"
     if long < short * _SAME:
         return f"They took about as long: {times}."
     return f"{name_of(fast)} ran {long / short:.1f}× as fast as {name_of(slow)}: {times}."

@@ -59,12 +59,19 @@ def test_the_simulation_agrees_with_the_recording(variant):
     real, simulated = run("replay", variant), run("sim", variant)
     assert (simulated.outcome, simulated.surprises) == (real.outcome, ())
     assert {each.rule for each in simulated.findings} == {each.rule for each in real.findings}
-    assert simulated.trace.ending.running_time == pytest.approx(real.trace.ending.running_time, rel=0.25)
+    # A C++ program takes up to some 20 ms to start and end on a GPU.
+    assert time_taken(simulated.trace) == pytest.approx(time_taken(real.trace), rel=0.25, abs=25e6)
     assert queued(simulated.trace) == queued(real.trace)
     for ours, theirs in zip(compared(simulated.trace), compared(real.trace), strict=True):
         assert theirs.state in (ours.state, "unknown")
     ours, theirs = dependent_order(simulated.trace), dependent_order(real.trace)
     assert {pair: ours[pair] for pair in theirs} == theirs
+
+
+def time_taken(trace):
+    """Less pinning, which takes a GPU's host a time for each page, and the simulator none."""
+    allocations = (call for call in trace.calls if call.function == "cuMemHostAlloc" and call.end)
+    return trace.ending.running_time - sum(call.end - call.start for call in allocations)
 
 
 def compared(trace):

@@ -117,6 +117,13 @@ def test_the_speed_up_is_given_only_when_both_runs_came_to_a_correct_end():
     assert "as fast" not in mixed and "[broken: simulation" in mixed and "[fixed: GPU" in mixed
 
 
+def test_the_speed_up_leaves_out_set_up_that_is_most_of_a_run():
+    runs = [LabRunner("replay").run(find_lab("lab24").variant(name)) for name in ("broken", "fixed")]
+    for run in runs:
+        run.trace.ending.running_time = 200 * MS
+    assert re.search(r"fixed ran [\d.]+× as fast as broken: .* ms, without set-up", flowing(run_report(runs)))
+
+
 def test_surprises_advice_blind_spots_and_trimmed_output_are_told():
     trace = stuck_flag()
     trace.stdout = "".join(f"row {number}\n" for number in range(100))
