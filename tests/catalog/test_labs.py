@@ -130,6 +130,14 @@ def test_its_lesson_has_the_shape_and_covers_each_variant(lab):
     assert lab.manifest.prediction and (lab.language == "torch" or len(lab.exercise.declared.hints) == 3)
 
 
+@every_lab
+def test_its_prediction_says_why_each_wrong_choice_is_wrong(lab):
+    asked = lab.manifest.prediction
+    wrong = {str(number) for number in range(1, len(asked.choices) + 1) if number != asked.answer}
+    assert {number for number, why in asked.why_not.items() if why.endswith(".")} == wrong
+    assert len({asked.because, *asked.why_not.values()}) == len(asked.choices)
+
+
 @pytest.mark.parametrize("lab", ["lab4", "lab5"])
 def test_overlap_pays_on_the_real_gpu(lab):
     broken, fixed = (load_recording(find_lab(lab).variant(name)).ending for name in ("broken", "fixed"))

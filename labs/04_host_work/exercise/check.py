@@ -17,6 +17,6 @@ def review(inputs, answer, trace, work):
     rendered = sorted(op.end for op in work.launches("render") if op.end is not None)[:frames]
     encodes = sorted(call.start for call in trace.calls if call.action == "work" and call.name == "encode")
     if sum(start >= trace.solve_began for start in encodes) < frames:
-        yield 'Each frame needs its own `kit.host_work("encode", ms=20)`.'
+        yield "Each frame needs its own 20 ms in `encode`."
     elif any(start + CLOCK_SLACK_NS < end for start, end in zip(encodes[-frames:], rendered, strict=False)):
         yield "The host starts to encode a frame before that frame has been rendered."

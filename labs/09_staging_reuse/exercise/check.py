@@ -16,7 +16,7 @@ def review(inputs, answer, trace, work):
         frames = _buffers(launch, writes=False) - _buffers(launch, writes=True)
         uploads = [op for op in trace.operations[: launch.id] if _buffers(op, writes=True) & frames]
         if uploads and uploads[-1].pageable:
-            yield "A frame comes from pageable memory, which only hides the race: keep the slots pinned."
+            yield "A frame comes from pageable memory: keep the slots pinned."
             return
 
 

@@ -1,7 +1,7 @@
 # cudalab exercise: lab18
 """Find the lowest of many heights, then subtract it from each. It passed a small test, and hangs on this.
 
-Make it end, on a GPU of any size. Keep both steps on the GPU, and call the kernel that subtracts `level`.
+Make it end, on a GPU of any size. Keep both steps on the GPU, and the subtraction in the kernel `level`.
 """
 
 import numpy as np
