@@ -28,9 +28,9 @@ __device__ void work_for(unsigned long long ms) {
 __device__ int opening_rate(const volatile int *feed) {
     __shared__ volatile int rate;
     if (threadIdx.x == 0) {
-        int seen;
-        while ((seen = *feed) == 0) __nanosleep(1000);
-        rate = seen;
+        while (*feed == 0) {
+        }
+        rate = *feed;
     }
     __syncthreads();
     return rate;

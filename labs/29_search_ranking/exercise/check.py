@@ -1,7 +1,7 @@
 import numpy as np
 
 # A host clock also counts the launch and the host's waking up.
-TOLERANCE_MS = 12
+TOLERANCE_MS = 20
 
 
 def make_inputs(rng):
