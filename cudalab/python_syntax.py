@@ -1,6 +1,7 @@
 """Parses a user's Python for the parts of cudalab that only read it."""
 
 import ast
+import functools
 import warnings
 
 
@@ -11,3 +12,12 @@ def parse_or_empty(source: str | bytes) -> ast.Module:
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
         return ast.Module([], [])
+
+
+@functools.lru_cache(4096)
+def called_name(expression: str) -> str:
+    """`to` for `(x + 1).to("cpu")`. Empty if it is no call of a named function or method."""
+    match parse_or_empty(expression).body:
+        case [ast.Expr(ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)))]:
+            return name
+    return ""

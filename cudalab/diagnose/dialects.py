@@ -169,7 +169,7 @@ TORCH = replace(
     keep_on_device="`.item()`, `.cpu()`, `.tolist()` and printing a tensor all wait for the GPU. Keep the "
     "values there, as in `total += loss.detach()`, and fetch them once, after the loop.",
     pin_memory="`non_blocking=True` needs pinned memory. Make the {side} with `pin_memory=True`, as a "
-    "DataLoader can, or call `.pin_memory()` on it once, before the loop.",
+    "DataLoader can. Or replace it, once and before the loop, with the copy that `.pin_memory()` returns.",
 )
 
 CUPY = replace(

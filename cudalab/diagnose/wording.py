@@ -10,6 +10,7 @@ from cudalab.diagnose.dialects import DIALECTS, PYCUDA
 from cudalab.diagnose.finding import Step
 from cudalab.diagnose.nodes import MILLISECOND, Node, call_of
 from cudalab.model.trace import Call, Operation, Site, Trace
+from cudalab.python_syntax import called_name
 
 # The names of its two reads of the clock, which share the user's one line.
 TIMEIT = ("timeit's start", "timeit's stop")
@@ -132,12 +133,15 @@ class Words:
             if call.name in site.text[1:]:
                 return call.name
         text = self.dialect.module_prefix.sub("", site.text)
-        head = (
-            text.rpartition(".")[2] if text.endswith("()") and text.count("(") > 1 else text.partition("(")[0]
-        )
+        head = text.partition("(")[0]
+        if text.endswith("()") and text.count("(") > 1:
+            head = text.rpartition(".")[2]
+        elif (method := called_name(text)) and not head.endswith(method):
+            # It is a method of what another call or a bracket gives.
+            head = f"{method}(…)"
         if len(text) <= _LONGEST_WHAT:
             return text
-        return head if len(head) <= _LONGEST_WHAT and head != text else text[: _LONGEST_WHAT - 1] + "…"
+        return head if 0 < len(head) <= _LONGEST_WHAT and head != text else text[: _LONGEST_WHAT - 1] + "…"
 
     def actor(self, node: Node) -> str:
         """For a sentence: "the host", "stream `work`"."""

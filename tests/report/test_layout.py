@@ -183,3 +183,11 @@ def test_calls_that_are_microseconds_apart_have_different_times():
     times = [dict(describe(item, timeline))["time"] for item in timeline.tracks[0].items]
     starts = "0 ns", "80.101 ms", "80.104 ms", "2.000001 s", "2.000003 s"
     assert times == [f"at {start}, for 1 µs" for start in starts]
+
+
+def test_a_call_through_a_library_is_named_as_the_program_names_it():
+    sketch = Sketch("default")
+    sketch.trace.dialect = "torch"
+    sketch.queue("kernel", "add", 0, at=0, start=US, end=9 * MS)
+    sketch.call("sync", "(x + 1).sum().item()", MS, 9 * MS, name="cuStreamSynchronize")
+    assert lay_out(sketch.end(9 * MS)).tracks[0].items[-1].short_label == "item"

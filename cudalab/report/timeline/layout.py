@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from cudalab.diagnose.finding import Finding
 from cudalab.model.trace import Call, Operation, State, Trace
+from cudalab.python_syntax import called_name
 from cudalab.report.places import call_text
 from cudalab.report.timeline.host import INSTANT_ACTIONS, HostKinds, time_zero
 from cudalab.report.timeline.items import Highlight, Item, Kind, Timeline, Track
@@ -102,6 +103,9 @@ def _names(call: Call, trace: Trace) -> tuple[str, str]:
     if call.action == "work":
         return call.name, call.name
     short = "waits" if call.action == "await" else call.name.rpartition(".")[2]
+    if call.name.startswith("cu") and trace.dialect not in ("pycuda", "cuda"):
+        # The program says `item`, and has never heard of cuStreamSynchronize.
+        short = called_name(call_text(call, trace)) or short
     if call.cause == "dropped" and call.buffer is not None:
         short += f" {trace.buffers[call.buffer].name}"
     if call.cause in ("dropped", "exit"):

@@ -1,5 +1,6 @@
 """Notes under a row, which name its few small items that matter and the work that never started."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from cudalab.report.words import shortened
 
 # More than these are a pattern, which the legend explains.
 _MOST_NOTES = 4
+# A library may make a new one at each pass, as `wait_stream` does.
+_UNNAMED_EVENT = re.compile(r"\bevent \d+")
 
 
 class Note(NamedTuple):
@@ -85,7 +88,7 @@ def _notes(pieces: list[Piece], trace: Trace) -> list[Note]:
         if (text := _note_for(item, trace, is_small=stop - first <= len(item.short_label) + 2))
     ]
     # A loop's first pass speaks for the others.
-    firsts = {note.text: note for note in reversed(notes)}
+    firsts = {_UNNAMED_EVENT.sub("", note.text): note for note in reversed(notes)}
     return sorted(firsts.values()) if len(firsts) <= _MOST_NOTES else []
 
 
