@@ -4,7 +4,7 @@ import torch
 
 from cudalab import kit
 
-BATCHES, N = 8, 2048
+BATCHES, N = 6, 2048
 
 inputs = torch.zeros(BATCHES, N)
 outputs = torch.zeros(BATCHES, N)

@@ -7,16 +7,17 @@ from cudalab import kit
 batch = torch.arange(256, device="cuda")
 
 
-def predict(x, ms=60):
+def model(x, ms=60):
     kit.gpu_work("model", ms)
-    return (x + 10).to("cpu", non_blocking=True)
+    return x + 10
 
 
 # Warm up: each operator's first use is slow, because it loads a kernel.
-predict(torch.zeros_like(batch), ms=0)
+model(torch.zeros_like(batch), ms=0).to("cpu", non_blocking=True)
 torch.cuda.synchronize()
 
-result = predict(batch)
+scores = model(batch)
+result = scores.to("cpu", non_blocking=True)
 first_four = result[:4].tolist()
 print("result:", first_four)
 
