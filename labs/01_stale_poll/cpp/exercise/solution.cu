@@ -2,8 +2,8 @@
 // `amplify` waits for the host to post a gain in a mailbox, then multiplies the samples by it. It
 // never ends.
 //
-// Make it end, with a read that is sure to see the gain. It must still be launched before the
-// 60 ms of calibration, and wait for the gain to arrive.
+// Make it end, and not just by luck. It must still be launched before the 60 ms of calibration,
+// and wait for the gain to arrive.
 #include <cudalab/exercise.h>
 
 // An empty mailbox holds 0.
