@@ -2,6 +2,7 @@
 
 import pytest
 
+from cudalab.diagnose import diagnose
 from cudalab.model.edges import Edges
 from cudalab.model.integrity import first_flaw
 from cudalab.model.memory import Extent
@@ -82,6 +83,23 @@ def test_another_librarys_launch_is_in_its_place_and_the_wrappers_own_call_is_no
         ("gemm", True, 0, 160),
         ("memset", False, 0, 210),
     ]
+
+
+@pytest.mark.parametrize("status", [0, 1, 900])
+@pytest.mark.parametrize("value", [0, 1 << 20])
+@pytest.mark.parametrize("is_capturing", [False, True])
+def test_any_call_of_null_or_unknown_things_is_assembled_and_diagnosed(status, value, is_capturing):
+    for function, row in enumerate(INTERCEPTED):
+        given, results = ((value,) * len(row.listed(results=each)) for each in (False, True))
+        records = [
+            *in_driver(50, "cuStreamBeginCapture")[: 2 * is_capturing],
+            r.DriverEnter(0, None, 100, function, 100, 0, STREAM, given, ""),
+            r.DriverExit(0, 105, status, results),
+            *in_driver(200, "cuCtxSynchronize"),
+        ]
+        trace = assemble(records)
+        assert first_flaw(trace) is None, row.name
+        assert all(finding.message for finding in diagnose(trace))
 
 
 def test_a_long_run_keeps_its_end_and_what_that_refers_to():

@@ -92,9 +92,12 @@ class DriverCalls:
     def _result(self, call: r.DriverEnter, function: str, values: Values) -> r.Allocated | r.Made | None:
         made, name = values.get("made", 0), call.text.decode(errors="replace")
         if FUNCTIONS[function].action == "alloc":
-            size = values["size"] * values.get("height", 1)
-            return r.Allocated(
-                "pinned" if function in _PINNING else "device", made or values["address"], size
+            # An allocation of no bytes may succeed, and give a null pointer.
+            address, size = made or values.get("address"), values["size"] * values.get("height", 1)
+            return (
+                r.Allocated("pinned" if function in _PINNING else "device", address, size)
+                if address
+                else None
             )
         self.keys.pop(made, None)
         self.hidden_streams.pop(made, None)

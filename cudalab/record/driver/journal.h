@@ -63,8 +63,10 @@ static void put_flag(struct line *line, int flag) { put(line, flag ? "true," : "
 // For names that are ASCII.
 static void put_name(struct line *line, const char *name) {
     *line->end++ = '"';
-    for (int at = 0; name && name[at] && at < LONGEST_TEXT; at++)
-        *line->end++ = name[at] < ' ' || name[at] > '~' || name[at] == '"' || name[at] == '\\' ? '?' : name[at];
+    for (char *stop = line->end + LONGEST_TEXT; name && *name && line->end < stop; name++) {
+        if (*name == '"' || *name == '\\') *line->end++ = '\\';
+        *line->end++ = *name < ' ' || *name > '~' ? '?' : *name;
+    }
     put(line, "\",");
 }
 
