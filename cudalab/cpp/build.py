@@ -13,6 +13,7 @@ import msgspec
 
 from cudalab.cache import cached_file
 from cudalab.cpp.instrument import Instrumenter, external_names, plain_name
+from cudalab.cpp.makefile import paths_in_rules
 from cudalab.cpp.options import BuildOptions, read_options
 from cudalab.cpp.places import Place
 from cudalab.cpp.toolchain import RUNTIME, Toolchain, ToolFailed
@@ -32,7 +33,6 @@ _INCLUDES_LIBCXX = re.compile(rb"^[ \t]*#[ \t]*include[ \t]*<([a-z_]+)>", re.MUL
 _PRECOMPILED = """algorithm array atomic chrono complex condition_variable deque fstream functional future
     iomanip iostream list map memory mutex numeric queue random set sstream stdexcept string thread
     unordered_map vector"""
-_DEPENDENCY = re.compile(r"(?:\\[ #]|\\(?!\r?\n)|[^\s\\])+")
 
 
 class Module(msgspec.Struct):
@@ -202,8 +202,7 @@ class _Build:
 
     def _dependencies(self) -> Iterable[str]:
         for rule in self._folder.glob("*.d"):
-            for word in _DEPENDENCY.findall(os.fsdecode(rule.read_bytes()).removeprefix("made:")):
-                path = Path(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")).absolute()
+            for path in map(Path.absolute, map(Path, paths_in_rules(rule.read_bytes()))):
                 if path.is_file() and not path.is_relative_to(self._folder):
                     yield str(path)
 

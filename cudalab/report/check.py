@@ -110,11 +110,12 @@ def _reasons(result: Result) -> tuple[str, ...]:
     return (result.reason,) if result.passed and is_scored else result.surprises
 
 
-def check_line(result: Result) -> Text:
+def check_line(result: Result) -> RenderableType:
     assert result.lab
     word = ("passed   ", "green") if result.passed else ("not yet  ", "red")
     about = printable(f"{result.lab.id:<6} {result.lab.name:<17} {next(iter(_reasons(result)), '')}")
-    return Text.assemble(word, about.rstrip(), no_wrap=True, overflow="ellipsis")
+    # In a group, since Rich wraps a bare text whatever that says.
+    return Group(Text.assemble(word, about.rstrip(), no_wrap=True, overflow="ellipsis"))
 
 
 def check_summary(results: Sequence[Result]) -> Text:

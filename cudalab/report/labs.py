@@ -66,7 +66,7 @@ def _what_next(standing: Standing, first: Lab) -> Iterator[str]:
         yield f"You missed {counted(standing.missed, 'question')}. `cudalab review` asks again."
     if lab is None:
         if standing.passed:
-            yield "You have passed every exercise."
+            yield "You have passed every exercise. `cudalab show closing` ends the course."
         return
     if lab.id == first.id and not standing.passed:
         yield "New to streams? Read `cudalab show primer` first."

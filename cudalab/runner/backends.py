@@ -68,8 +68,8 @@ def _seems_to_have_gpu() -> bool:
     return bool(shutil.which("nvidia-smi")) or Path("/dev/nvidiactl").exists()
 
 
-def explain_missing_gpu(reason: BackendMissing) -> CannotRun:
-    way_out = "`cudalab doctor` tells more. Anything but recording also works with `--backend sim`."
+def explain_missing_gpu(reason: BackendMissing, instead: str = "sim") -> CannotRun:
+    way_out = f"`cudalab doctor` tells more. Anything but recording also works with `--backend {instead}`."
     return CannotRun(f"Can't run on a GPU. {reason}\n{way_out}")
 
 

@@ -184,7 +184,7 @@ class LabRunner:
         if (reason := why_no_gpu(language)) is None:
             return "gpu"
         if self._asked == "gpu":
-            raise explain_missing_gpu(reason)
+            raise explain_missing_gpu(reason, "replay" if language == "torch" else "sim")
         if language == "cuda":
             return fall_back(reason, self._notify)
         fall_back(reason, self._notify, to="recordings")
@@ -194,7 +194,7 @@ class LabRunner:
         if backend == "sim":
             raise reason
         if self._asked != "auto" or language == "torch":
-            raise explain_missing_gpu(reason) from None
+            raise explain_missing_gpu(reason, "replay" if language == "torch" else "sim") from None
         with self._choosing:
             if self._chosen[language] == "gpu":
                 self._chosen[language] = fall_back(reason, self._notify)

@@ -17,6 +17,7 @@ import msgspec
 from cudalab import __version__
 from cudalab.cache import cached_file
 from cudalab.cpp import KIT
+from cudalab.cpp.makefile import paths_in_rules
 from cudalab.errors import CannotRun
 from cudalab.ptx.fuse import add_fuse
 from cudalab.ptx.lease import FUSE_ADDRESS
@@ -25,7 +26,6 @@ from cudalab.worker.gpu.fuse import register_limits
 
 _NAMES_ARCHITECTURE = re.compile(r"-arch\b|--gpu-architecture|-gencode|--generate-code")
 _VARIABLE = re.compile(r"(\w+)=(.*)", re.DOTALL)
-_DEPENDENCY = re.compile(r"(?:\\ |[^\s\\])+")
 
 
 class Built(msgspec.Struct):
@@ -64,8 +64,7 @@ def _inputs_of(command: list[str]) -> list[Path]:
     """The files that it names, and the headers that these include, but for the system's."""
     named = [each for each in command[1:] if Path(each).is_file()]
     compiled = [each for each in command if each not in named or not each.endswith((".o", ".a", ".so"))]
-    rules = os.fsdecode(_run([*compiled, "-MM"]))
-    included = (each.replace("\\ ", " ") for each in _DEPENDENCY.findall(rules))
+    included = paths_in_rules(_run([*compiled, "-MM"]))
     return [path for path in map(Path, dict.fromkeys([*named, *included])) if path.is_file()]
 
 
