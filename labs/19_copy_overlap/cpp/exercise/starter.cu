@@ -2,7 +2,7 @@
 // Ten scans of 16 MiB are uploaded, calibrated and downloaded, with a stream for each of the three
 // stages. The answer is right, but it comes no sooner than it would on one stream.
 //
-// Make `calibrate` run during at least 75% of the time that the copies take. Copy each scan whole,
+// Make `calibrate` run during at least 65% of the time that the copies take. Copy each scan whole,
 // once each way, and keep the kernel, its grid and its one launch for each scan.
 #include <cudalab/exercise.h>
 
