@@ -59,8 +59,8 @@ def test_the_simulation_agrees_with_the_recording(variant):
     real, simulated = run("replay", variant), run("sim", variant)
     assert (simulated.outcome, simulated.surprises) == (real.outcome, ())
     assert {each.rule for each in simulated.findings} == {each.rule for each in real.findings}
-    # A C++ program takes up to some 20 ms to start and end on a GPU.
-    assert time_taken(simulated.trace) == pytest.approx(time_taken(real.trace), rel=0.25, abs=25e6)
+    # On a GPU a C++ program takes some 20 ms to start and end, and guarding large pinned buffers 10 more.
+    assert time_taken(simulated.trace) == pytest.approx(time_taken(real.trace), rel=0.25, abs=35e6)
     assert queued(simulated.trace) == queued(real.trace)
     for ours, theirs in zip(compared(simulated.trace), compared(real.trace), strict=True):
         assert theirs.state in (ours.state, "unknown")
