@@ -3,7 +3,7 @@
 
 Make the answer right, with kernels running side by side at least 70% of the time. Keep the 60 ms
 of each `value_trades` and the 40 ms of `fetch_rate`. The desks' kernels must be launched before
-the fetch, and be sure to see the rate when it comes. The host must queue `add_desks` without
+the fetch, and see the rate by more than luck. The host must queue `add_desks` without
 waiting for them.
 """
 
