@@ -33,7 +33,7 @@ _SUBJECTS = {
     WELCOME: "Asynchronous CUDA, bug by bug",
     PRIMER: "Primer",
     REVIEW: "Review",
-    CLOSING: "Closing",
+    CLOSING: "Closing: other profilers",
 }
 _BACKENDS = {
     "auto": "Automatic: the GPU if it works, else the simulator",

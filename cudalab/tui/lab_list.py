@@ -55,7 +55,7 @@ class LabList(OptionList):
         for title, labs in course_sections():
             yield Option(Content.styled(one_line(title), "bold $primary"), disabled=True)
             yield from (Option(self._row(lab), lab.id) for lab in labs)
-        yield Option("Closing", CLOSING)
+        yield Option("Closing: other profilers", CLOSING)
 
     def _review(self) -> Content:
         missed = len(self._session.missed)

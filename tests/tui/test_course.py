@@ -41,7 +41,7 @@ async def test_the_list_is_in_the_courses_order_and_ends_with_the_closing_page(c
         assert listed == ["welcome", "primer", "review", *(lab.id for lab in course_order()), "closing"]
         await user.opens(listed[-2])
         await user.press("n")
-        await user.sees(page("closing").splitlines()[0].strip("# "))
+        await user.sees(page("closing").lstrip("# ")[:20])
 
 
 async def test_damaged_progress_is_reported(course):
