@@ -136,7 +136,8 @@ class SourceView(ScrollView, can_focus=True):
     def _show_mark(self) -> None:
         row, height = self._row_of(self.marked or 0), self.size.height
         if self._top and self._file and height:
-            self.scroll_to(y=self._row_of(self._top), animate=False, immediate=True)
+            # Forced, since Textual ignores a scroll until it has laid the scroll bar out.
+            self.scroll_to(y=self._row_of(self._top), animate=False, immediate=True, force=True)
             self._top = None
         if self.marked and not 0 < row - self.scroll_offset.y < height - 2:
-            self.scroll_to(y=row - (height - 1) // 2, animate=False, immediate=True)
+            self.scroll_to(y=row - (height - 1) // 2, animate=False, immediate=True, force=True)

@@ -108,7 +108,7 @@ async def test_the_finding_and_its_fix_are_hints_and_nothing_gives_them_away_bef
         await user.press("6")
         await user.sees("gives a hint")
         await user.sees("def solve(")
-        assert "█ kernel" in user.screen
+        await user.sees("█ kernel")
         assert "cudalab exercise" not in user.screen
         (finding, *_) = user.find("ExercisePage")._whole_result.findings
         name, fix = f"[{finding.rule}]", finding.fix[:40]
