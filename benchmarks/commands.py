@@ -20,7 +20,8 @@ def listing():
 
 
 def simulated_pairs():
-    pairs = {lab.id: [*CUDALAB, "run", lab.id, "--backend", "sim"] for lab in all_labs()}
+    labs = (lab for lab in all_labs() if lab.variants)
+    pairs = {lab.id: [*CUDALAB, "run", lab.id, "--backend", "sim"] for lab in labs}
     yardstick, *times = median_seconds([*PYTHON, "-c", "import numpy"], *pairs.values(), rounds=3)
     slowest = max(zip(times, pairs, strict=True))
     for name, seconds in (("median", statistics.median(times)), (f"slowest, {slowest[1]}", slowest[0])):

@@ -8,7 +8,7 @@ from cudalab.runner.saved import open_results
 
 def test_without_a_terminal_it_lists_the_labs():
     done = cudalab()
-    assert done.returncode == 0 and "unrecorded-event" in done.stdout and "cudalab run" in done.stdout
+    assert done.returncode == 0 and "unrecorded-event" in done.stdout and "cudalab show" in done.stdout
 
 
 def test_list_as_json():

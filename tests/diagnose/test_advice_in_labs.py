@@ -16,13 +16,13 @@ from cudalab.runner.labs import LabRunner
 from cudalab.runner.saved import load_recording
 
 CASES = Path(__file__).parents[1] / "cases"
-# The rules whose advice is edits.
+# The rules whose advice is edits, in Python.
 EDITED = {"stream-race", "host-race", "unrecorded-event", "unsynced-timer", "default-stream"}
 PROGRAMS = [
     f"{lab.id} {name}"
     for lab in all_labs()
     for name, each in {**lab.variants, "starter": lab.exercise}.items()
-    if EDITED & set(each.declared.findings)
+    if lab.language == "pycuda" and lab.manifest.kind == "lab" and EDITED & set(each.declared.findings)
 ]
 # What each prints once it is right.
 OUTPUTS = {

@@ -113,7 +113,7 @@ def lines_of(html, *classes):
     return list(runs.values())
 
 
-@pytest.mark.parametrize("lab", all_labs(), ids=lambda lab: lab.id)
+@pytest.mark.parametrize("lab", [lab for lab in all_labs() if lab.variants], ids=lambda lab: lab.id)
 def test_broken_and_fixed_differ_in_the_marked_lines_alone_and_every_link_leads_somewhere(lab):
     html = to_html(replayed(lab.id, "broken", "fixed"))
     broken, fixed = lines_of(html, "added", "removed")

@@ -11,8 +11,8 @@ from cudalab.cpp.build import build
 from cudalab.cpp.toolchain import Toolchain
 from cudalab.cpp.unsupported import refuse_real_time
 from cudalab.errors import CannotRun
+from cudalab.ptx import symbols
 from cudalab.ptx.clang import zig_folder
-from cudalab.record.assemble import symbols
 
 CASES = Path(__file__).parents[1] / "cases" / "cuda"
 WINDOWS, MACOS = "x86_64-windows-gnu", "aarch64-macos.13.0"

@@ -115,10 +115,17 @@ def test_no_page_says_that_a_mark_short_of_a_pass_solves_the_exercise(course):
 
 
 @pytest.mark.slow
-def test_every_exercise_is_judged_in_the_sandbox_as_its_lab_says(tmp_path):
-    labs = {each.lab.id: each.declared for each in all_exercises()}
-    files = {f"{kind.__name__}/{lab}.py": kind(lab) for kind in (solution, starter) for lab in labs}
-    marks = grade(write_tree(tmp_path / "class", files), tmp_path / "grades", "--labs", ",".join(labs))
+@pytest.mark.parametrize("language", ["pycuda", "cuda"])
+def test_every_exercise_is_judged_in_the_sandbox_as_its_lab_says(tmp_path, language):
+    exercises = [each for each in all_exercises(language) if each.lab.language == language]
+    labs = {each.lab.id: each.declared for each in exercises}
+    files = {
+        f"{path.stem}/{each.lab.id}{path.suffix}": path.read_bytes()
+        for each in exercises
+        for path in (each.solution, each.starter)
+    }
+    folder = write_tree(tmp_path / "class", files)
+    marks = grade(folder, tmp_path / "grades", "--labs", ",".join(labs), timeout=900)
     for lab, declared in labs.items():
         assert marks["solution"][lab]["status"] == "passed"
         assert (marks["starter"][lab]["status"], marks["starter"][lab]["outcome"]) == (
