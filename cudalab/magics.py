@@ -59,6 +59,9 @@ def _commands() -> None:
 def check(cell: str | None, lab: str, backend: LabBackend, timeout: float | None) -> api.Report:
     """Judge this cell as LAB's exercise, and save it in the workspace."""
     exercise, workspace = find_lab(lab).require_exercise(), _workspace()
+    if cell is not None and exercise.lab.language != "pycuda":
+        file = workspace.file_of(exercise)
+        raise click.UsageError(f"{lab} is in C++. Edit {file}, and then run `%cudalab check {lab}`.")
     if cell is not None:
         # In place of the magic's own line, so that line numbers are the cell's.
         workspace.replace(exercise, f"# cudalab exercise: {exercise.lab.id}\n{cell}".encode())

@@ -73,3 +73,13 @@ def test_a_scripts_arguments_are_a_list_of_anything_that_prints(tmp_path):
         cudalab.trace(script, "--n 5", backend="sim")
     with pytest.raises(cudalab.CudalabError, match="Can't write"):
         report.save(".")
+
+
+def test_a_cell_is_not_saved_over_an_exercise_in_cpp(tmp_path, monkeypatch, capsys):
+    from cudalab.magics import magic
+
+    monkeypatch.chdir(tmp_path)
+    assert magic("check lab21", "def solve(inputs): pass") is None
+    (file,) = tmp_path.glob("*/*lab21*")
+    assert f"is in C++. Edit {file}" in capsys.readouterr().err
+    assert "void solve" in file.read_text()

@@ -377,7 +377,7 @@ def test_nothing_is_clipped_or_printed_over_and_no_backtick_shows(show, name, sc
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("lab", all_labs(), ids=lambda lab: lab.id)
+@pytest.mark.parametrize("lab", [lab for lab in all_labs() if lab.variants], ids=lambda lab: lab.id)
 def test_every_labs_variants_fit_narrow_screens(show, lab):
     results = replayed(lab.id, *lab.variants)
     html = to_html(results)

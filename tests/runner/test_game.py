@@ -17,7 +17,12 @@ from cudalab.record.journal.job import SimOptions
 from cudalab.runner.game import Abandoned, Game
 from cudalab.runner.labs import LabRunner
 
-PLAYED = [lab.id for lab in all_labs() if lab.manifest.play]
+PLAYED = [
+    f"{each.id}:{each.language}"
+    for lab in all_labs()
+    for each in lab.in_every_language()
+    if each.manifest.play and each.language != "torch"
+]
 SEEDS = range(int(os.environ.get("CUDALAB_FUZZ_ROUNDS", "2")))
 
 
@@ -36,7 +41,7 @@ def streams_in_turn():
 
 
 def game_of(lab, variant):
-    return Game.of_variant(find_lab(lab).variant(variant))
+    return Game.of_variant(find_lab(*lab.split(":")).variant(variant))
 
 
 def workers():
@@ -53,7 +58,7 @@ def test_some_moves_break_the_broken_program_as_its_lab_says(lab):
     strategies = threads_first, streams_first, streams_in_turn()
     endings = (played_out(game_of(lab, "broken"), choose).result for choose in strategies)
     broken = next(result for result in endings if result.outcome != "ok")
-    declared = find_lab(lab).variant("broken").declared
+    declared = find_lab(*lab.split(":")).variant("broken").declared
     assert broken.outcome == declared.outcome
     assert set(declared.findings) <= {finding.rule for finding in broken.findings}
 

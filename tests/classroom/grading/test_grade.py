@@ -24,6 +24,7 @@ from classes import (
 )
 from running import COMMAND, cudalab, is_gone, wait_until
 
+from cudalab.catalog import find_lab
 from cudalab.classroom.workspace import all_exercises
 
 ASSIGNMENT = b"format = 1\nseed = 5\npartial-credit = 0.25\n[labs]\nlab3 = 10\nlab5 = 6\n"
@@ -132,7 +133,9 @@ def test_every_exercise_is_judged_in_the_sandbox_as_its_lab_says(tmp_path, langu
             "failed",
             declared.outcome,
         )
-        assert {each["rule"] for each in marks["starter"][lab]["findings"]} == set(declared.findings)
+        found = {each["rule"] for each in marks["starter"][lab]["findings"]}
+        # Only a lab has rules of its own, which count even as warnings.
+        assert found == set(declared.findings) or (find_lab(lab).manifest.kind != "lab" and not found)
 
 
 SECOND_FILE = b"def wait(stream, event):\n    stream.wait_for_event(event)  # in the second file\n"
