@@ -136,6 +136,7 @@ def test_a_compile_error_has_its_file_and_line(write, tmp_path):
     assert (ending.site.file, ending.site.line) == ("own.h", 3) and ending.message.startswith("CompileError")
 
 
+@pytest.mark.slow  # a missing C++ name may be libc++'s, so that is built first
 def test_a_function_that_is_never_defined_is_named(write):
     result = traced(write("void missing(); missing();"))
     assert result.outcome == "error" and "missing" in result.trace.ending.message
